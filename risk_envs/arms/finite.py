@@ -1,0 +1,96 @@
+"""Arms with finitely many outcomes."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks, ties
+from ..checks import Floats
+from .base import Arm
+
+
+class Finite(Arm):
+    """The losses `values` with the given `probabilities`.
+
+    >>> Finite([8, 28], [0.9, 0.1]).expectation()
+    10.0
+    """
+
+    def __init__(self, values: ArrayLike, probabilities: ArrayLike) -> None:
+        losses = checks.vector("values", values)
+        shares = checks.probabilities("probabilities", probabilities, losses.size)
+        atoms, which = np.unique(losses[shares > 0], return_inverse=True)
+        self._keep(atoms, np.bincount(which, shares[shares > 0]).astype(np.float64))
+
+    def _keep(self, atoms: Floats, weights: Floats) -> None:
+        self.atoms, self.weights = atoms, weights
+        atoms.flags.writeable = weights.flags.writeable = False
+
+    def __repr__(self) -> str:
+        if self.atoms.size <= 6:
+            return f"Finite({self.atoms.tolist()}, {self.weights.tolist()})"
+        return f"Finite({self.atoms.size} values from {self.atoms[0]:g} to {self.atoms[-1]:g})"
+
+    @cached_property
+    def _boundaries(self) -> Floats:
+        return np.cumsum(self.weights[:-1])
+
+    def sample(self, rng: np.random.Generator, size: int) -> Floats:
+        return self.atoms[self._boundaries.searchsorted(rng.random(size), side="right")]
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return float(self.atoms[0]), float(self.atoms[-1])
+
+    @property
+    def outcomes(self) -> Floats:
+        return self.atoms
+
+    def expectation(self) -> float:
+        return float((self.weights * self.atoms).sum())
+
+    def variance(self) -> float:
+        return float((self.weights * (self.atoms - self.expectation()) ** 2).sum())
+
+    def survival(self, loss: float) -> float:
+        return float(self.weights[self.atoms > loss].sum())
+
+    def quantile(self, alpha: float) -> float:
+        above = np.cumsum(self.weights[:0:-1]).searchsorted(ties.tail_share(alpha), side="right")
+        return float(self.atoms[-1 - above])
+
+    def excess(self, threshold: float) -> float:
+        return float((self.weights * np.maximum(self.atoms - threshold, 0)).sum())
+
+    def discretised(self, cells: int) -> tuple[Floats, Floats]:
+        return self.atoms, self.weights
+
+    def _affine(self, shift: float, scale: float) -> Arm:
+        return Finite(shift + scale * self.atoms, self.weights)
+
+
+class Constant(Finite):
+    """A sure loss."""
+
+    def __init__(self, value: float) -> None:
+        super().__init__([checks.number("value", value)], [1.0])
+
+
+class Bernoulli(Finite):
+    """A loss of 1 with probability `p`, else 0."""
+
+    def __init__(self, p: float) -> None:
+        p = checks.number("p", p, 0, 1, closed=True)
+        super().__init__([0, 1], [1 - p, p])
+
+
+class Empirical(Finite):
+    """Observed losses, resampled with replacement. Their order does not matter."""
+
+    def __init__(self, losses: ArrayLike) -> None:
+        atoms, self.counts = np.unique(checks.vector("losses", losses), return_counts=True)
+        self._keep(atoms, self.counts / self.counts.sum())
+
+    def __repr__(self) -> str:
+        return f"Empirical({self.counts.sum()} losses from {self.atoms[0]:g} to {self.atoms[-1]:g})"

@@ -1,0 +1,83 @@
+"""An arm that yields the loss of one of several others."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks, ties
+from ..checks import Floats
+from .base import Arm, joint_outcomes, joint_support
+
+
+class Mixture(Arm):
+    """Draws from each of the `components` (anything that may stand as an arm) with its probability in `weights`."""
+
+    def __init__(self, components: Sequence[Any], weights: ArrayLike) -> None:
+        from .convert import as_arm  # which turns SciPy's mixtures into this class
+
+        shares = checks.probabilities("weights", weights, len(components))
+        self.components = tuple(as_arm(arm) for arm, share in zip(components, shares, strict=True) if share > 0)
+        self.weights: tuple[float, ...] = tuple(shares[shares > 0].tolist())
+
+    def __repr__(self) -> str:
+        return f"Mixture({list(self.components)}, {list(self.weights)})"
+
+    def _average(self, quantity: Callable[[Arm], float]) -> float:
+        return sum(weight * quantity(arm) for arm, weight in zip(self.components, self.weights, strict=True))
+
+    def sample(self, rng: np.random.Generator, size: int) -> Floats:
+        sources = rng.choice(len(self.components), size, p=self.weights)
+        losses = np.empty(size)
+        for source, arm in enumerate(self.components):
+            losses[sources == source] = arm.sample(rng, int((sources == source).sum()))
+        return losses
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return joint_support(self.components)
+
+    @property
+    def outcomes(self) -> Floats | None:
+        return joint_outcomes(self.components)
+
+    @property
+    def sub_gaussian(self) -> float | None:
+        known = [arm.sub_gaussian for arm in self.components if arm.sub_gaussian is not None]
+        if super().sub_gaussian is not None or len(known) < len(self.components):
+            return super().sub_gaussian
+        means = [arm.expectation() for arm in self.components]
+        return math.hypot(max(known), (max(means) - min(means)) / 2)
+
+    def expectation(self) -> float:
+        return self._average(lambda arm: arm.expectation())
+
+    def variance(self) -> float:
+        mean = self.expectation()
+        return self._average(lambda arm: arm.variance() + (arm.expectation() - mean) ** 2)
+
+    def survival(self, loss: float) -> float:
+        return self._average(lambda arm: arm.survival(loss))
+
+    def excess(self, threshold: float) -> float:
+        return self._average(lambda arm: arm.excess(threshold))
+
+    def quantile(self, alpha: float) -> float:
+        # Bisecting down to neighbouring floats lands exactly on an atom, which a root finder would only approach.
+        quantiles = [arm.quantile(alpha) for arm in self.components]
+        low, high = math.nextafter(min(quantiles), -math.inf), max(quantiles)
+        while low < (middle := low / 2 + high / 2) < high:
+            low, high = (low, middle) if self.survival(middle) <= ties.tail_share(alpha) else (middle, high)
+        return high
+
+    def discretised(self, cells: int) -> tuple[Floats, Floats]:
+        parts = [arm.discretised(cells) for arm in self.components]
+        atoms = np.concatenate([atoms for atoms, _ in parts])
+        weights = np.concatenate([share * weights for (_, weights), share in zip(parts, self.weights, strict=True)])
+        order = np.argsort(atoms, kind="stable")
+        return atoms[order], weights[order]
+
+    def _affine(self, shift: float, scale: float) -> Arm:
+        return Mixture([arm._affine(shift, scale) for arm in self.components], self.weights)

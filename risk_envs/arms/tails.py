@@ -1,0 +1,94 @@
+"""Integrals over one tail of a continuous arm, in the logarithm of the tail share: free of units, and exact far out."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..checks import Floats
+
+LOWER, UPPER = -1, 1
+_PROBED_DECADES = (2, 4, 6, 8, 10, 12, 14, 20, 30, 50, 75, 100, 150, 200, 250, 300)
+_LARGEST_LOSS = 1e150  # its square is still finite
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The half of a law on one side of its median.
+
+    Attributes:
+        cut: From a share to the loss that has this share beyond it.
+        beyond: Its inverse.
+        deepest: The smallest share at which `cut` can be trusted.
+        bounded: Whether the losses end on this side.
+    """
+
+    cut: Callable[[Any], Any]
+    beyond: Callable[[Any], Any]
+    deepest: float
+    bounded: bool = False
+
+    @classmethod
+    def probed(cls, cut: Callable[[Any], Any], beyond: Callable[[Any], Any], end: float) -> "Tail":
+        """The tail that runs to `end`, trusted as far as its two functions agree."""
+        median = float(cut(0.5))
+
+        def quiet_cut(shares: Any) -> Any:
+            with warnings.catch_warnings(action="ignore"):  # far out, libraries overflow or give up
+                losses = cut(shares)
+            return np.where((losses - median) * (end - median) >= 0, losses, end) if math.isfinite(end) else losses
+
+        if math.isfinite(end):
+            return cls(quiet_cut, beyond, 1e-30, bounded=True)
+        deepest = 0.1
+        for share in (10.0**-decade for decade in _PROBED_DECADES):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    loss = cut(share)
+                    if not (abs(loss) < _LARGEST_LOSS and abs(beyond(loss) / share - 1) < 0.01):
+                        break
+            except (ArithmeticError, ValueError, RuntimeError):  # SciPy's root finders give up in these ways
+                break
+            deepest = share
+        return cls(quiet_cut, beyond, deepest)
+
+    def moment(self, origin: float, power: int, skipped: float = 0.0) -> float:
+        """The integral of |X - origin|^power beyond `origin`, but for the farthest `skipped` share. May be infinite."""
+        from scipy import integrate  # slow to import, and arms with closed forms never need it
+
+        def integrand(log_shares: Any) -> Any:
+            shares = np.exp(log_shares)
+            return shares * np.abs(self.cut(shares) - origin) ** power
+
+        start, end = math.log(max(self.deepest, skipped)), min(float(self.beyond(origin)), 0.5)
+        if end <= max(self.deepest, skipped):
+            return 0.0
+        rest = 0.0
+        if not self.bounded and not skipped:
+            # Beyond the deepest share, a power tail makes the integrand an exponential in the log share.
+            step = -start / 8
+            last, before = integrand(np.array([start, start + step]))
+            if last > 0 and before > 0:
+                decay = math.log(before / last) / step
+                if decay < 1e-6:
+                    return math.inf
+                rest = last / decay
+        stop = math.log(end)
+        breaks = [[stop - distance] for distance in (1, 3, 8, 20, 60) if stop - distance > start]
+        # No loss is known more exactly than its own rounding.
+        noise = 1e-15 * end * abs(origin) * abs(float(self.cut(end / 2)) - origin) ** (power - 1)
+        result = integrate.cubature(
+            lambda x: integrand(x[:, 0]), [start], [stop], rtol=1e-10, atol=noise, points=breaks, max_subdivisions=500
+        )
+        if not result.error <= 1e-8 * result.estimate + 100 * noise:
+            raise ValueError("its quantile function is too rough to integrate to eight digits")
+        return float(result.estimate + rest)
+
+    def discretised(self, cells: int) -> tuple[Floats, Floats]:
+        """Atoms from the median outwards, with their weights. Cells widen geometrically in the log-odds."""
+        steps = np.linspace(0, math.asinh(-math.log(self.deepest)), 2 * cells + 1)
+        shares = 1 / (1 + np.exp(np.sinh(steps)))
+        return self.cut(shares[1::2]), -np.diff(shares[:-1:2], append=0.0)

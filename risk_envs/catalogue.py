@@ -1,0 +1,37 @@
+"""The built-in ids."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+from .envs.base import BanditEnv
+from .envs.regret import RiskBanditEnv
+from .instances.commute import commute
+from .instances.families import bounded, heavy_tailed, sub_gaussian
+from .instances.flights import flights
+
+INSTANCES: dict[str, Callable[..., Any]] = {
+    "SubGaussian": sub_gaussian,
+    "Bounded": bounded,
+    "HeavyTailed": heavy_tailed,
+    "Commute": commute,
+    "Flights": flights,
+}
+
+
+def make(instance: str, **options: Any) -> BanditEnv:
+    """The entry point of every built-in id. Options that the instance does not take go to the environment."""
+    build = INSTANCES[instance]
+    arms = build(**{name: options.pop(name) for name in inspect.signature(build).parameters if name in options})
+    return RiskBanditEnv(arms, **options)
+
+
+make.metadata = BanditEnv.metadata  # type: ignore[attr-defined]  # gym.make reads the render modes here
+
+
+def register_built_in_ids() -> None:
+    """Tell Gymnasium of them. They set no `max_episode_steps`, which would silently cap a user's horizon."""
+    for instance in INSTANCES:
+        gym.register(f"RiskBandit/{instance}-v0", f"{__name__}:make", kwargs={"instance": instance})

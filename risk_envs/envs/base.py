@@ -1,0 +1,117 @@
+"""What all our environments share: arms with known risks, their streams of losses, and strict stepping."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from .. import checks, names, ties
+from ..arms import Arm, as_arms
+from ..arms.base import joint_support
+from ..arms.convert import naming_arm
+from ..checks import Floats
+from ..measures import Measure, as_measure
+from ..problem import Problem
+from . import rendering
+from .streams import Streams
+
+Observation = NDArray[np.float32]
+Step = tuple[Observation, float, bool, bool, dict[str, Any]]
+
+
+class BanditEnv(gym.Env[Observation, Any]):
+    """The base of our environments. Everything per arm is listed by position, that is by action.
+
+    Attributes:
+        problem: All that an agent may know.
+        arm_order: For each position, the place of its arm in the list that was given.
+        max_pulls: The most pulls that an episode can have.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 30}  # noqa: RUF012
+    max_pulls: int
+
+    def __init__(
+        self, arms: Any, risk: Measure | str, shuffle: bool, render_mode: str | None, **knowledge: Any
+    ) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise names.unknown("render mode", render_mode, self.metadata["render_modes"])
+        self.render_mode, self.shuffle = render_mode, shuffle
+        self._named_arms = as_arms(arms)
+        self._arms = tuple(self._named_arms.values())
+        sigmas = [arm.sub_gaussian for arm in self._arms if arm.sub_gaussian is not None]
+        self.problem = Problem(
+            len(self._arms),
+            as_measure(risk),
+            support=joint_support(self._arms),
+            sigma=max(sigmas) if len(sigmas) == len(self._arms) else None,
+            **knowledge,
+        )
+        self.arm_order = list(range(len(self._arms)))
+        self._risks = self.true_values(self.problem.risk.of)
+        self._pulls = [0] * len(self._arms)
+        self._running = False
+        self.observation_space = gym.spaces.Box(0.0, 1.0, (1,), np.float32)
+
+    @property
+    def arms(self) -> list[Arm]:
+        """The loss distributions."""
+        return [self._arms[place] for place in self.arm_order]
+
+    @property
+    def arm_names(self) -> list[str]:
+        """The arms' names."""
+        given = list(self._named_arms)
+        return [given[place] for place in self.arm_order]
+
+    @property
+    def risks(self) -> Floats:
+        """The true risks: for analysis, never for an agent."""
+        return self._risks[self.arm_order]
+
+    @property
+    def gaps(self) -> Floats:
+        """Each true risk less the lowest."""
+        return ties.gaps(self.risks)
+
+    def true_values(self, quantity: Callable[[Arm], float]) -> Floats:
+        """`quantity` of each arm. An error names the arm that caused it."""
+        values = []
+        for name, arm in zip(self.arm_names, self.arms, strict=True):
+            with naming_arm(name):
+                values.append(quantity(arm))
+        return np.array(values)
+
+    def next_block(self, arm: int) -> Floats:
+        """The losses of the arm's next pulls, for a compiled run. An episode is read by this or by `step`, not both."""
+        return self._streams.next_block(self.arm_order[arm])
+
+    def _begin(self, seed: int | None) -> None:
+        gym.Env.reset(self, seed=seed)
+        self._streams = Streams(self._arms, int(self.np_random.integers(2**63)))
+        if self.shuffle:
+            self.arm_order = self.np_random.permutation(len(self._arms)).tolist()
+        self._pulls = [0] * len(self._arms)
+        self._steps = 0
+        self._running = True
+
+    def _checked(self, action: Any, n_actions: int) -> int:
+        if not self._running:
+            when = "the episode has ended" if hasattr(self, "_streams") else "no episode has begun"
+            raise ResetNeeded(f"{when}: call reset() before step()")
+        return checks.integer("the action", action, 0, n_actions - 1)
+
+    def _pull(self, arm: int) -> float:
+        loss = self._streams.next_loss(self.arm_order[arm])
+        self._pulls[arm] += 1
+        self._steps += 1
+        return loss
+
+    def render(self) -> Any:
+        """The pulls of each arm so far, as text or as a bar chart. Neither shows any ground truth."""
+        if self.render_mode == "ansi":
+            return rendering.as_text(self.arm_names, self._pulls)
+        return rendering.as_image(self._pulls) if self.render_mode == "rgb_array" else None

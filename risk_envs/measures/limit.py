@@ -1,0 +1,49 @@
+"""The true value of any measure, as the limit of its routine on ever finer discretisations of an arm."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arms import Arm
+from ..checks import Floats
+
+_GOAL = 1e-8
+_TOLERABLE = 5e-7
+_CELLS = [2**power for power in range(12, 22)]
+
+
+def risk_in_the_limit(risk: Callable[[Floats, Floats], float], arm: Arm) -> float:
+    """The risk of `arm` to six digits or more; infinite if the far tails never stop mattering."""
+    with np.errstate(all="ignore"):
+        atoms, weights = arm.discretised(_CELLS[0])
+        coarse = risk(atoms, weights)
+        # A risk near 0 is judged against what moving the losses to their quartiles would change.
+        quartiles = np.clip(atoms, arm.quantile(0.25), arm.quantile(0.75))
+        size = max(abs(coarse), 1e-2 * abs(risk(quartiles, weights)), 1e-2 * min(np.ptp(quartiles), 1e300))
+        if not abs(coarse - risk(_without_far_tails(arm, atoms, weights), weights)) <= _TOLERABLE * size < math.inf:
+            return math.inf
+        estimates: list[float] = []
+        for cells in _CELLS[1:]:
+            fine = risk(*arm.discretised(cells))
+            estimates.append(fine + (fine - coarse) / 3)  # Richardson's extrapolation
+            coarse = fine
+            if len(estimates) >= 3 and np.ptp(estimates[-3:]) <= _GOAL * size:
+                return estimates[-1]
+    if np.ptp(estimates[-2:]) <= _TOLERABLE * size:
+        return estimates[-1]
+    raise ValueError(f"the risk of {arm} does not settle to six digits; a measure that jumps needs its own `of`")
+
+
+def _without_far_tails(arm: Arm, atoms: Floats, weights: Floats) -> Floats:
+    """The atoms, with the last tenth of each unbounded tail (in the log of its share) pulled in."""
+    low, high = arm.support
+
+    def reach(tail: Floats) -> int:
+        return int(np.cumsum(tail).searchsorted(tail[np.argmax(tail > 0)] ** 0.9))
+
+    return np.clip(
+        atoms,
+        low if math.isfinite(low) else atoms[reach(weights)],
+        high if math.isfinite(high) else atoms[-1 - reach(weights[::-1])],
+    )

@@ -1,0 +1,31 @@
+"""The measures that have a text form."""
+
+from .. import names
+from .base import Measure
+from .cvar import CVaR
+from .mean import Mean
+from .mean_cvar import MeanCVaR
+from .mean_variance import MeanVariance
+from .var import VaR
+
+MEASURES: dict[str, type[Measure]] = {
+    "mean": Mean,
+    "mean-variance": MeanVariance,
+    "var": VaR,
+    "cvar": CVaR,
+    "mean-cvar": MeanCVaR,
+}
+
+
+def as_measure(risk: Measure | str) -> Measure:
+    """A measure, from itself or from its text form.
+
+    >>> as_measure("mean-cvar:alpha=0.9,mean_weight=0.25")
+    MeanCVaR(alpha=0.9, mean_weight=0.25)
+    """
+    if isinstance(risk, str):
+        factory, options = names.parse("measure", risk, MEASURES)
+        risk = factory(**options)
+    if not isinstance(risk, Measure):
+        raise TypeError(f"risk must be a measure, such as CVaR(0.95) or 'cvar:0.95', not {risk!r}")
+    return risk
