@@ -1,0 +1,1 @@
+"""The compiled parts that the agents are built from."""

@@ -1,0 +1,103 @@
+"""Each arm's losses in a search tree that is sorted only as far as somebody looks.
+
+A leaf holds an unsorted list, and is cut at the middle of its range when it is first opened. An insertion costs the
+depth that has been opened, whatever the number of losses. The trees are replanted whenever the history doubles, so
+that early, poorly placed cuts do not last.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .jit import inlined, kernel
+
+_NODE = np.dtype(
+    [(name, "f8") for name in ("low", "high", "total", "cut")]
+    + [(name, "i4") for name in ("size", "left", "head", "tail")]
+)
+_ENTRY = np.dtype([("loss", "f8"), ("arm", "i4"), ("following", "i4")])
+_USE = np.dtype([(name, "i8") for name in ("nodes", "entries", "planted")])
+
+
+class Forest(NamedTuple):
+    """Node k is the root of arm k. A leaf has `left == 0`; the right child follows the left one."""
+
+    nodes: Any
+    entries: Any
+    use: Any
+    n_arms: int
+
+    @classmethod
+    def empty(cls, n_arms: int, capacity: int) -> "Forest":
+        nodes = np.zeros(2 * capacity + n_arms, _NODE)
+        return cls(nodes, np.empty(capacity, _ENTRY), np.array([(n_arms, 0, 0)], _USE), n_arms)
+
+
+@inlined
+def _count(node: Any, loss: float) -> None:
+    node.low, node.high = min(node.low, loss), max(node.high, loss)
+    node.total += loss
+    node.size += 1
+
+
+@inlined
+def _append(forest: Forest, leaf: Any, entry: int) -> None:
+    if leaf.size == 0:
+        leaf.low, leaf.high, leaf.total, leaf.left, leaf.head = math.inf, -math.inf, 0.0, 0, entry
+    else:
+        forest.entries[leaf.tail].following = entry
+    leaf.tail = entry
+    _count(leaf, forest.entries[entry].loss)
+
+
+@kernel
+def _replant(forest: Forest) -> None:
+    use = forest.use[0]
+    use.nodes, use.planted = forest.n_arms, use.entries
+    for arm in range(forest.n_arms):
+        forest.nodes[arm].size = 0
+    for entry in range(use.entries):
+        _append(forest, forest.nodes[forest.entries[entry].arm], entry)
+
+
+@inlined
+def insert(forest: Forest, arm: int, loss: float) -> None:
+    """Add a loss to the arm's tree."""
+    use, node = forest.use[0], forest.nodes[arm]
+    forest.entries[use.entries].loss, forest.entries[use.entries].arm = loss, arm
+    while node.left:
+        _count(node, loss)
+        node = forest.nodes[node.left + (loss > node.cut)]
+    _append(forest, node, use.entries)
+    use.entries += 1
+    if use.entries >= 2 * use.planted:
+        _replant(forest)
+
+
+@kernel
+def _open(forest: Forest, index: int) -> None:
+    node, use = forest.nodes[index], forest.use[0]
+    # The cut rests on the oldest entries alone, so that it is the same whenever the leaf is opened.
+    low, high, entry = math.inf, -math.inf, node.head
+    for _ in range(node.size):
+        if entry >= use.planted and low < high:
+            break
+        low, high = min(low, forest.entries[entry].loss), max(high, forest.entries[entry].loss)
+        entry = forest.entries[entry].following
+    node.cut = low / 2 + high / 2 if low <= low / 2 + high / 2 < high else low
+    node.left, entry = use.nodes, node.head
+    use.nodes += 2
+    forest.nodes[node.left].size = forest.nodes[node.left + 1].size = 0
+    for _ in range(node.size):
+        following = forest.entries[entry].following
+        _append(forest, forest.nodes[node.left + (forest.entries[entry].loss > node.cut)], entry)
+        entry = following
+
+
+@inlined
+def left_child(forest: Forest, index: int) -> int:
+    """The child that holds the lower losses of a node with `low < high`."""
+    if forest.nodes[index].left == 0:
+        _open(forest, index)
+    return forest.nodes[index].left

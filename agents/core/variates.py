@@ -1,0 +1,103 @@
+"""Random variates from four words of state.
+
+Handing a NumPy Generator to compiled code costs more than a whole choice, and its draws cannot be inlined.
+The bits are those of NumPy's SFC64.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .jit import inlined, kernel
+
+Rng = Any
+_U = np.uint64
+
+
+def seeded(seed: np.random.SeedSequence) -> Rng:
+    """The state of `np.random.SFC64(seed)`."""
+    return np.random.SFC64(seed).state["state"]["state"]
+
+
+@inlined
+def bits(rng: Rng) -> Any:
+    """64 random bits."""
+    a, b, c, counter = rng[0], rng[1], rng[2], rng[3]
+    result = a + b + counter
+    rng[0] = b ^ (b >> _U(11))
+    rng[1] = c + (c << _U(3))
+    rng[2] = ((c << _U(24)) | (c >> _U(40))) + result
+    rng[3] = counter + _U(1)
+    return result
+
+
+@inlined
+def uniform(rng: Rng) -> float:
+    """Uniform on (0, 1)."""
+    return (np.int64(bits(rng) >> _U(12)) + 0.5) * 2.0**-52
+
+
+@inlined
+def below(rng: Rng, count: int) -> int:
+    """Uniform on 0 .. count - 1."""
+    return int(uniform(rng) * count)
+
+
+def _ziggurat(layers: int, base: float) -> tuple[Any, Any]:
+    """The right edges of layers of equal area under exp(-x^2 / 2), and the heights there (Marsaglia and Tsang 2000)."""
+    area = base * math.exp(-(base**2) / 2) + math.sqrt(math.pi / 2) * math.erfc(base / math.sqrt(2))
+    edges = [area * math.exp(base**2 / 2), base]
+    while len(edges) < layers:
+        edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
+    return np.array([*edges, 0.0]), np.exp(-(np.array([*edges, 0.0]) ** 2) / 2)
+
+
+_BASE = 3.6541528853610088  # where 256 layers close at the peak
+_EDGES, _HEIGHTS = _ziggurat(256, _BASE)
+
+
+@inlined
+def _candidate(rng: Rng) -> tuple[Any, float]:
+    word = bits(rng)
+    layer = word & _U(255)
+    return layer, (np.int64(word) >> 11) * 2.0**-52 * _EDGES[layer]
+
+
+@kernel
+def _normal_at_an_edge(rng: Rng, layer: Any, x: float) -> float:
+    while abs(x) >= _EDGES[layer + _U(1)]:
+        if layer == 0:
+            while True:
+                beyond = -math.log(uniform(rng)) / _BASE
+                if -2 * math.log(uniform(rng)) > beyond * beyond:
+                    return math.copysign(_BASE + beyond, x)
+        if _HEIGHTS[layer] + uniform(rng) * (_HEIGHTS[layer + _U(1)] - _HEIGHTS[layer]) < math.exp(-x * x / 2):
+            break
+        layer, x = _candidate(rng)
+    return x
+
+
+@inlined
+def normal(rng: Rng) -> float:
+    """Standard normal."""
+    layer, x = _candidate(rng)
+    return x if abs(x) < _EDGES[layer + _U(1)] else _normal_at_an_edge(rng, layer, x)
+
+
+@inlined
+def gamma(rng: Rng, shape: float) -> float:
+    """Gamma of scale 1, for a shape of at least 1 (Marsaglia and Tsang 2000)."""
+    d = shape - 1 / 3
+    c = 1 / math.sqrt(9 * d)
+    while True:
+        x = normal(rng)
+        root, u, square = 1 + c * x, uniform(rng), x * x
+        cube = root * root * root
+        # The log of the acceptance rate is 3d (ln(1 + y) - y + y^2/2 - y^3/3) >= -3d y^4 / (4 min(1 + y, 1)) at y = cx,
+        # so the first test spares nearly every logarithm.
+        if root > 0 and (
+            (1 - u) * 108 * d * min(root, 1.0) > square * square
+            or math.log(u) < square / 2 + d * (1 - cube + math.log(cube))
+        ):
+            return d * cube

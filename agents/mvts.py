@@ -1,0 +1,53 @@
+import math
+from typing import NamedTuple
+
+from risk_envs import Problem, checks
+from risk_envs.measures import MeanVariance
+
+from .base import Unsuited
+from .compiled import CompiledAgent
+from .core import variates
+from .core.jit import inlined
+from .core.ledger import Ledger, lowest_score, spread
+from .core.measure import combine_moments
+from .core.rule import Rule
+
+
+class _Settings(NamedTuple):
+    gamma: float
+    scale: float  # 0 to take it from the data
+
+
+@inlined
+def _choose(ledger: Ledger, settings: _Settings) -> int:
+    scale = settings.scale or spread(ledger)
+    for seen in ledger.arms:
+        seen.score = -math.inf
+        if seen.pulls:
+            variance = (scale * scale + seen.squares) / 2 / variates.gamma(ledger.rng, (seen.pulls + 1) / 2)
+            mean = seen.mean + scale * variates.normal(ledger.rng) / math.sqrt(seen.pulls)
+            seen.score = combine_moments(mean, variance, settings.gamma)
+    return lowest_score(ledger)
+
+
+class MVTS(CompiledAgent):
+    """Thompson sampling under mean-variance, with a Gaussian model.
+
+    Rule: pull each arm once. Then, in units of `scale`, draw a precision from Gamma((N + 1)/2, rate (1 + the sum of
+        squared deviations)/2) and a mean from Normal(the sample mean, variance 1/N); pull the lowest mean-variance.
+    Assumes: Gaussian losses with standard deviations up to `scale`.
+    Paper: MVTS of Zhu and Tan (2020), which is `scale=1`.
+    Differences: by default `scale` is the standard deviation of the losses seen, all arms weighted alike.
+    """
+
+    _rule = Rule("mvts", _choose)
+
+    def __init__(self, problem: Problem, seed: int | None = None, scale: float | None = None) -> None:
+        risk = problem.risk
+        if not isinstance(risk, MeanVariance):
+            raise Unsuited(f"MVTS serves mean-variance alone, not {risk}; use RiskLCB")
+        self._settings = _Settings(risk.gamma, 0.0 if scale is None else checks.number("scale", scale, 0))
+        super().__init__(problem, seed, scale=scale)
+
+    def _empty_state(self, capacity: int) -> _Settings:
+        return self._settings

@@ -1,0 +1,75 @@
+import math
+from typing import Any
+
+from risk_envs import Problem, checks, names
+
+from .base import Unsuited
+from .core import band, dkw, index
+from .core.index import Width
+from .core.rule import Rule
+from .index_agent import IndexAgent
+
+_RULES = {"band": band.RULE, "dkw": dkw.RULE, "lipschitz": index.RULE, "proven": index.RULE}
+_GROWTH_AND_CONSTANT = {"lipschitz": (2.0, math.sqrt(32)), "proven": (32 * math.sqrt(math.e), 256 * math.sqrt(2))}
+
+
+class RiskLCB(IndexAgent):
+    """Pulls the arm with the lowest optimistic bound on its risk.
+
+    Rule: pull each arm once, then the lowest `bound`. An arm has N pulls, in round t of n.
+        "band": the risk once every tail share sin^2(a) is lowered to sin^2(a - sqrt(ln(n/N) / (4N))), the mass
+            going to the lowest possible loss. Under mean-variance, both moments are lowered by their standard
+            errors instead. An arm's bound is renewed when its pulls have grown by the share `refresh`, which keeps
+            the cost of a step flat; 0 renews it on every pull.
+        "dkw": the same with every tail share lowered by sqrt(ln(2 n^2) / (2N)).
+        "lipschitz": the estimate less L sigma (sqrt(4 ln t / N) + sqrt(32 / N)).
+        "proven": the estimate less L sigma (32 sqrt(e ln t) + 256 sqrt 2) / sqrt N. This is the width of the regret
+            theorem, and plays round robin at any horizon that can be run.
+    Assumes: nothing for "band"; a monotone measure for "dkw"; for the others an L-Lipschitz measure and
+        sigma-sub-Gaussian losses, `sigma` being the problem's unless given.
+    Paper: Risk-LCB of Prashanth and Bhat (2022); "dkw" under CVaR is CVaR-UCB of Tamkin et al. (2019).
+    Differences: "band" is this project's own, and has no proof. An unknown n is replaced by a power of two above t,
+        and an unknown lowest loss by one a little below all those seen.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        seed: int | None = None,
+        bound: str = "band",
+        sigma: float | None = None,
+        refresh: float = 1 / 32,
+    ) -> None:
+        if bound not in _RULES:
+            raise names.unknown("bound", bound, _RULES)
+        if bound == "dkw" and not problem.risk.monotone:
+            raise Unsuited(f"the DKW bound needs a monotone measure, not {problem.risk}; use RiskLCB(bound='band')")
+        if bound in _GROWTH_AND_CONSTANT:
+            self._width = _published_width(problem, bound, sigma)
+        elif sigma is not None:
+            raise ValueError(f"sigma has no effect on the bound {bound!r}")
+        refresh = checks.number("refresh", refresh, 0, 1, closed=True)
+        super().__init__(problem, seed, bound=bound, sigma=sigma, refresh=refresh)
+
+    @property
+    def _rule(self) -> Rule:  # type: ignore[override]
+        return _RULES[self.options["bound"]]
+
+    def _empty_state(self, capacity: int) -> Any:
+        n_arms, horizon = self.problem.n_arms, self.problem.horizon or 0
+        if self._rule is band.RULE:
+            return band.Band.empty(self._link.compiled(), n_arms, capacity, horizon, self.options["refresh"])
+        if self._rule is dkw.RULE:
+            return dkw.Dkw.empty(self._plug_in(capacity), n_arms, horizon)
+        return super()._empty_state(capacity)
+
+
+def _published_width(problem: Problem, bound: str, sigma: float | None) -> Width:
+    constant = problem.risk.lipschitz(problem.loss_range)
+    sigma = problem.sigma if sigma is None else checks.number("sigma", sigma, 0)
+    if math.isinf(constant):
+        raise Unsuited(f"{problem.risk} has no Lipschitz constant on these losses; use RiskLCB(bound='band')")
+    if sigma is None:
+        raise Unsuited(f"the bound {bound!r} needs sub-Gaussian losses; give sigma, or use RiskLCB(bound='band')")
+    growth, offset = _GROWTH_AND_CONSTANT[bound]
+    return Width(constant, sigma * growth, sigma * offset)

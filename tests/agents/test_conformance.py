@@ -1,0 +1,128 @@
+"""What every registered agent must do. A new agent is found here without being named."""
+
+import copy
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import agents
+from agents.compiled import CompiledAgent
+from risk_bench.lineup import serving
+from risk_envs import RiskBanditEnv
+from risk_envs.arms import Beta, Constant, Finite, Gaussian
+from risk_envs.measures import MEASURES
+from tests.support import gym_loop
+
+STEPS = 700
+ARMS = {
+    "bounded": [Beta(2, 8), Beta(1, 2.5), Beta(6, 14)],
+    "unbounded": [Gaussian(0, 1.5), Gaussian(1, 0.5), Gaussian(0.5, 1)],
+    "ties": [Finite([0, 0.5, 1], p) for p in ([0.6, 0.3, 0.1], [0.3, 0.68, 0.02], [0.5, 0.2, 0.3])],
+    "equal": [Constant(0.1)] * 3,
+}
+NAMES = [*agents.AGENTS, *(f"risk-lcb:bound={bound}" for bound in ("dkw", "lipschitz", "proven"))]
+
+
+def settings(arms):
+    for risk in ("cvar:0.9", "mean-variance:1", *MEASURES):
+        yield RiskBanditEnv(ARMS[arms], risk, STEPS)
+
+
+def pair(name, arms="bounded", seed=0):
+    """The first setting that the agent serves, started, and the agent."""
+    for kind in (arms, "ties"):
+        for env in settings(kind):
+            if serving([name], env.problem):
+                env.reset(seed=seed)
+                return env, agents.factory(name)(env.problem, seed=seed)
+    raise AssertionError(f"{name} serves none of the settings")
+
+
+@pytest.fixture(params=NAMES)
+def name(request):
+    return request.param
+
+
+def test_every_exported_agent_is_registered():
+    exported = [getattr(agents, name) for name in agents.__all__]
+    kinds = {kind for kind in exported if isinstance(kind, type) and issubclass(kind, CompiledAgent)}
+    assert kinds == set(agents.AGENTS.values())
+
+
+@pytest.mark.parametrize("arms", ARMS)
+def test_the_compiled_run_is_the_gymnasium_loop(name, arms):
+    pulled, _ = gym_loop(*(plain := pair(name, arms)), STEPS)
+    env, agent = pair(name, arms)
+    list(agent.play(env.next_block, STEPS))
+    assert agent.history[0].tolist() == pulled
+    assert agent.recommend() == plain[1].recommend()
+
+
+def test_the_seed_decides_the_choices(name):
+    runs = [tuple(gym_loop(*pair(name, "equal", seed), 60)[0]) for seed in (0, 0, 1, 2, 3, 4, 5)]
+    assert runs[0] == runs[1]
+    assert len(set(runs)) > 1
+
+
+def test_no_position_is_favoured(name):
+    env, _ = pair(name, "equal")
+    firsts = Counter(agents.factory(name)(env.problem, seed=seed).act() for seed in range(300))
+    assert all(65 <= firsts[arm] <= 135 for arm in range(3))  # 4.3 standard deviations
+
+
+@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda agent: pickle.loads(pickle.dumps(agent))])
+@pytest.mark.parametrize("arms", ["unbounded", "ties"])
+def test_a_copy_in_mid_run_goes_on_alike_and_alone(name, clone, arms):
+    env, agent = pair(name, arms)
+    gym_loop(env, agent, 300)
+    twin_env, twin = copy.deepcopy(env), clone(agent)
+    assert gym_loop(env, agent, 300)[0] == gym_loop(twin_env, twin, 300)[0]
+
+
+def test_logged_history_is_learnt_from(name):
+    _, agent = pair(name, "ties")
+    for arm, loss in [(0, 1.0), (1, 0.0), (2, 1.0), (0, 0.5), (1, 0.0), (2, 0.5)] * 200:
+        agent.update(arm, reward=-loss)
+    assert agent.recommend() == 1
+    assert agent.pulls.tolist() == [400] * 3
+
+
+@pytest.mark.parametrize(
+    ("update", "cause"),
+    [
+        (lambda agent: agent.update(-1, loss=0.5), "the arm must be"),
+        (lambda agent: agent.update(3, loss=0.5), "the arm must be"),
+        (lambda agent: agent.update(1.5, loss=0.5), "the arm must be"),
+        (lambda agent: agent.update(0, loss=np.nan), "finite"),
+        (lambda agent: agent.update(0, reward=np.inf), "finite"),
+        (lambda agent: agent.update(0, loss=1.5), "support"),
+        (lambda agent: agent.update(0, 0.5), "loss=x.*reward=r"),
+        (lambda agent: agent.update(0), "loss=x.*reward=r"),
+        (lambda agent: agent.update(0, loss=0.5, reward=-0.5), "loss=x.*reward=r"),
+    ],
+)
+def test_a_bad_update_changes_nothing(name, update, cause):
+    env, agent = pair(name)
+    with pytest.raises((ValueError, TypeError), match=cause):
+        update(agent)
+    assert gym_loop(env, agent, 30)[0] == gym_loop(*pair(name), 30)[0]
+
+
+def test_a_refusal_names_an_agent_that_serves(name):
+    for env in (env for arms in ARMS for env in settings(arms)):
+        try:
+            agents.factory(name)(env.problem, seed=0)
+        except agents.Unsuited as refusal:
+            advice = str(refusal).rpartition("use ")[2]
+            assert serving([text for text, kind in agents.AGENTS.items() if kind.__name__ in advice], env.problem)
+
+
+def test_recommending_does_not_disturb_the_run(name):
+    env, agent = pair(name)
+    pulled = []
+    for _ in range(30):
+        pulled += gym_loop(env, agent, 1)[0]
+        agent.recommend()
+    assert pulled == gym_loop(*pair(name), 30)[0]

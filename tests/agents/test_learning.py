@@ -1,0 +1,67 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import agents
+from risk_bench import compare
+from risk_envs import Problem, RiskBanditEnv
+from risk_envs.arms import Constant, Gaussian
+from risk_envs.measures import CVaR, MeanVariance
+from tests.support import REFERENCE_ARMS, REGRET_IDS, shares_of_uniform, standard_error
+
+DEFAULTS = [("cvar:0.95", ["risk-lcb", "cvar-ts"]), ("mean-variance:1", ["risk-lcb", "mvts"])]
+
+
+@pytest.mark.parametrize(("risk", "names"), DEFAULTS)
+@pytest.mark.parametrize("name", REGRET_IDS)
+def test_defaults_keep_a_quarter_of_uniform_regret(name, risk, names):
+    for shares in shares_of_uniform(compare(name, names, 30, risk=risk, horizon=10_000)).values():
+        assert shares.mean() <= 0.25
+
+
+@pytest.mark.parametrize("scale", [2.0**-20, 1024.0])
+@pytest.mark.parametrize("name", ["RiskBandit/Flights-v0", "RiskBandit/SubGaussian-v0", "RiskBandit/HeavyTailed-v0"])
+def test_other_units_give_the_same_pulls(name, scale):
+    arms = gym.make(name).unwrapped.arms
+    for measure, names in [(lambda unit: CVaR(), ["cvar-ts", "lcb"]), (MeanVariance, ["mvts"])]:
+        envs = [RiskBanditEnv([unit * arm for arm in arms], measure(unit), 2000) for unit in (1.0, scale)]
+        plain, scaled = (compare(env, ["risk-lcb", *names], 3).runs["best_arm_share"] for env in envs)
+        assert plain.tolist() == scaled.tolist()
+
+
+@pytest.mark.parametrize("name", ["risk-lcb", "cvar-ts"])
+def test_one_bad_draw_does_not_shut_out_an_arm_with_no_known_floor(name):
+    env = RiskBanditEnv([Constant(0), Gaussian(-1, 1)], CVaR(0.2), 10_000)
+    assert compare(env, [name], 100).runs["best_arm_share"].min() > 0.5
+
+
+def test_risk_lcb_learns_without_a_horizon():
+    blind = {"blind": lambda known, seed: agents.RiskLCB(Problem(known.n_arms, known.risk), seed)}
+    assert shares_of_uniform(compare("RiskBandit/Flights-v0", blind, 30, horizon=10_000))["blind"].mean() <= 0.25
+
+
+@pytest.mark.parametrize(
+    ("arms", "dkw", "thompson"),
+    [("flights", 0.58, 0.092), ("beta", 0.26, 0.068), ("gaussian", 0.39, 0.031), ("lomax", 0.28, 0.035)],
+)
+def test_trial_figures(arms, dkw, thompson):
+    env = RiskBanditEnv(REFERENCE_ARMS[arms], horizon=10_000)
+    shares = shares_of_uniform(compare(env, ["risk-lcb:bound=dkw", "cvar-ts"], 100))
+    # The trials had 100 seeds too, and are rounded to their last digit.
+    for ours, figure, rounding in [(shares["risk-lcb:bound=dkw"], dkw, 0.005), (shares["cvar-ts"], thompson, 0.0005)]:
+        assert abs(ours.mean() - figure) <= 3 * np.sqrt(2) * standard_error(ours) + rounding
+
+
+@pytest.mark.parametrize(("name", "figure", "error"), [("cvar-ts", 20.6, 0.3), ("risk-lcb:bound=dkw", 35.3, 0.5)])
+def test_the_figures_of_baudry_et_als_code(name, figure, error):
+    regrets = compare(RiskBanditEnv(REFERENCE_ARMS["beta"], CVaR(0.9), 1000), [name], 400).runs["regret"]
+    assert abs(regrets.mean() - figure) <= 3 * np.hypot(error, standard_error(regrets))
+
+
+def test_mvts_on_zhu_and_tans_arms():
+    means = [0.1, 0.2, 0.23, 0.27, 0.32, 0.32, 0.34, 0.41, 0.43, 0.54, 0.55, 0.56, 0.67, 0.71, 0.79]
+    variances = [0.05, 0.34, 0.28, 0.09, 0.23, 0.72, 0.19, 0.14, 0.44, 0.53, 0.24, 0.36, 0.56, 0.49, 0.85]
+    arms = [Gaussian(-mean, variance**0.5) for mean, variance in zip(means, variances, strict=True)]
+    assert [RiskBanditEnv(arms, MeanVariance(gamma)).risks.argmin() + 1 for gamma in (0.001, 1, 1000)] == [1, 11, 15]
+    regrets = compare(RiskBanditEnv(arms, MeanVariance(1), 30_000), ["mvts:scale=1"], 100).runs["regret"]
+    assert abs(regrets.mean() - 747) <= 3 * np.hypot(15, standard_error(regrets))

@@ -1,0 +1,56 @@
+"""The fast samplers choose as often as a plain draw of every weight does."""
+
+import numpy as np
+import pytest
+
+from agents import MVTS, CVaRTS
+from risk_envs import Problem
+from risk_envs.measures import CVaR
+from tests.support import feed
+
+RNG = np.random.default_rng(0)
+HISTORIES = {
+    "tiny": [[0.5], [0.2, 0.7], [0.4, 0.4, 0.6]],
+    "unpulled": [[], [0.0, 0.0], [0.3]],
+    "ties": [[0, 0, 1] * 4, [0.5] * 9, [0, 0.5, 1] * 2, [1, 1]],
+    "uneven": [RNG.beta(2, 8, 600), RNG.beta(2, 7, 40), RNG.beta(1, 5, 7)],
+    "close": [RNG.beta(2, 8, 300), RNG.beta(2, 8, 300)],
+}
+
+
+def assert_same_frequencies(agent, plain_choices):
+    size, n_arms = 40_000, agent.problem.n_arms
+    fast = np.bincount([agent.act() for _ in range(size)], minlength=n_arms) / size
+    plain = np.bincount(plain_choices, minlength=n_arms) / len(plain_choices)
+    pooled = (fast + plain) / 2
+    assert np.all(abs(fast - plain) <= 4 * np.sqrt(pooled * (1 - pooled) * (1 / size + 1 / len(plain_choices))))
+
+
+def plain_choices(measure, samples, pulls, size):
+    rng = np.random.default_rng(1)
+    risks = [
+        [measure.risk(atoms, weights) for weights in rng.dirichlet(np.ones(atoms.size), size)] for atoms in samples
+    ]
+    return [np.lexsort((rng.random(len(pulls)), pulls, row))[0] for row in np.round(risks, 11).T]
+
+
+@pytest.mark.parametrize("alpha", [0.5, 0.95])
+@pytest.mark.parametrize("history", HISTORIES)
+def test_cvar_ts(history, alpha):
+    losses = HISTORIES[history]
+    agent = feed(CVaRTS(Problem(len(losses), CVaR(alpha), support=(0, 1)), seed=0), losses)
+    samples = [np.sort([0.0, *each]) for each in losses]
+    assert_same_frequencies(agent, plain_choices(CVaR(alpha), samples, agent.pulls, 8000))
+
+
+@pytest.mark.parametrize("history", ["tiny", "uneven", "close"])
+def test_mvts_follows_the_papers_updates(history):
+    losses, rng, risks = HISTORIES[history], np.random.default_rng(1), []
+    for each in losses:
+        mean, count, shape, rate = 0.0, 0, 0.5, 0.5
+        for loss in each:
+            rate += count * (loss - mean) ** 2 / (2 * (count + 1))
+            shape, mean, count = shape + 0.5, mean + (loss - mean) / (count + 1), count + 1
+        risks.append(2 * rng.normal(mean, count**-0.5, 100_000) + 1 / rng.gamma(shape, 1 / rate, 100_000))
+    agent = feed(MVTS(Problem(len(losses), "mean-variance:2"), seed=0, scale=1), losses)
+    assert_same_frequencies(agent, np.argmin(risks, axis=0))
