@@ -1,0 +1,19 @@
+"""Experiments: compare agents on an environment, and keep, print and plot what comes out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .results import Results
+    from .runner import compare
+
+__all__ = ["Results", "compare"]
+
+_HOMES = {"Results": ".results", "compare": ".runner"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `risk-bench --help` waits for neither numba nor pandas.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

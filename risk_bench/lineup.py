@@ -1,0 +1,45 @@
+"""Which agents are compared."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import agents
+from risk_envs import Problem
+
+Factory = Callable[..., Any]
+AgentsArgument = Iterable[str] | Mapping[str, Factory | str] | None
+
+# From each group, the first agent that serves the problem.
+_DEFAULTS = [("cvar-ts", "mvts"), ("risk-lcb",), ("lcb",), ("uniform",)]
+
+
+def resolve(given: AgentsArgument, problem: Problem) -> dict[str, Factory]:
+    """Factories by label, from text names, from a dict of factories, or from None for a default choice."""
+    if given is None:
+        given = [name for group in _DEFAULTS for name in serving(group, problem)[:1]]
+    if not isinstance(given, Mapping):
+        listed = [given] if isinstance(given, str) else list(given)
+        for name in listed:
+            if not isinstance(name, str):
+                raise TypeError(f"{name!r} is no text name; give other agents as a dict from labels to factories")
+            if listed.count(name) > 1:
+                raise ValueError(f"the agent {name!r} is listed twice")
+        given = {name: name for name in listed}
+    if not given:
+        raise ValueError("no agents were given")
+    lineup = {str(label): agents.factory(each) if isinstance(each, str) else each for label, each in given.items()}
+    for label, factory in lineup.items():
+        if not callable(factory):
+            raise TypeError(f"{label!r} must be a factory f(problem, seed=...): each run needs an agent of its own")
+    return lineup
+
+
+def serving(names: Iterable[str], problem: Problem) -> list[str]:
+    """Those of the named agents that serve the problem."""
+    suited = []
+    for name in names:
+        with suppress(agents.Unsuited):
+            agents.factory(name)(problem, seed=0)
+            suited.append(name)
+    return suited

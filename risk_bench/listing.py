@@ -1,0 +1,32 @@
+"""What there is to choose from."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import gymnasium as gym
+
+from agents import AGENTS
+from risk_envs.catalogue import INSTANCES
+from risk_envs.measures import MEASURES
+
+from .environments import registered_ids
+from .tables import Table
+
+
+def everything() -> list[Table]:
+    """The environments, the agents and the measures."""
+    ids = [[name, _first_line(INSTANCES.get(gym.spec(name).kwargs.get("instance", "")))] for name in registered_ids()]
+    return [Table("Environments", ["id", "arms"], ids), _named("Agents", AGENTS), _named("Measures", MEASURES)]
+
+
+def _first_line(documented: Any) -> str:
+    return (inspect.getdoc(documented) or "").partition("\n")[0] if documented else ""
+
+
+def _named(title: str, known: Mapping[str, Callable[..., Any]]) -> Table:
+    rows = []
+    for name, kind in known.items():
+        options = [each for each in inspect.signature(kind).parameters.values() if each.name not in ("problem", "seed")]
+        rows.append([name, ", ".join(f"{each.name}={each.default}" for each in options), _first_line(kind)])
+    return Table(title, ["name", "options", "what it is"], rows)

@@ -1,0 +1,86 @@
+"""The outcome of a comparison."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk_envs.envs.base import BanditEnv
+
+from . import statistics, truth
+from .episode import Row, checkpoints
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """Plain tables, which need neither the environment nor the agents.
+
+    Attributes:
+        setting: What was run: `environment`, `risk` and `horizon`.
+        arms: Each arm's true `mean`, `risk` and `gap`.
+        runs: A row for each `agent` and `seed`, with its `regret` and `best_arm_share`.
+        curves: For each row of `runs`, the regret so far at the steps that head the columns.
+    """
+
+    setting: dict[str, Any]
+    arms: pd.DataFrame
+    runs: pd.DataFrame
+    curves: pd.DataFrame
+
+    @classmethod
+    def of(cls, env: BanditEnv, rows: list[Row]) -> "Results":
+        """The results of these runs on `env`."""
+        setting = {
+            "environment": env.spec.id if env.spec else type(env).__name__,
+            "risk": repr(env.problem.risk),
+            "horizon": env.max_pulls,
+        }
+        runs = pd.DataFrame(rows)
+        curves = pd.DataFrame(np.stack(runs.pop("curve")), columns=checkpoints(env.max_pulls))
+        return cls(setting, truth.arms_table(env), runs, curves)
+
+    @property
+    def title(self) -> str:
+        """One line on what was run."""
+        setting, seeds = self.setting, self.runs["seed"].nunique()
+        return f"{setting['environment']}, {setting['risk']}, horizon {setting['horizon']:,}, {seeds:,} seeds"
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each agent, the leader first.
+
+        `regret` is the mean over seeds, with a 95% interval from `regret_low` to `regret_high`; `worst_decile` is its
+        mean over the worst tenth of them. `behind_leader` is the mean difference from the leader, seed by seed,
+        and `beyond_noise` whether a paired t-test confirms it at 5%, shared among all pairs of agents.
+        """
+        return statistics.regret_summary(self.runs)
+
+    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+        """The regret curves beside the arms' distributions; also written to `path`, if one is given."""
+        from . import plots  # matplotlib is slow to import
+
+        figure = plots.comparison(self)
+        if path is not None:
+            figure.savefig(path)
+        return figure
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the tables and the plot into `folder`."""
+        from . import storage
+
+        storage.save(self, Path(folder))
+
+    @staticmethod
+    def load(folder: str | PathLike[str]) -> "Results":
+        """The results that were saved in `folder`."""
+        from . import storage
+
+        return storage.load(Path(folder))
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n{self.summary().to_string()}"

@@ -1,0 +1,43 @@
+"""Intervals and comparisons across seeds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from risk_envs.measures import CVaR
+
+
+def mean_interval(values: Any, confidence: float = 0.95) -> tuple[Any, Any, Any]:
+    """The mean along the first axis and the ends of its Student interval, which are NaN for a single value."""
+    values = np.asarray(values, dtype=np.float64)
+    count, mean = len(values), values.mean(axis=0)
+    error = values.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    radius = special.stdtrit(max(count - 1, 1), (1 + confidence) / 2) * error
+    return mean, mean - radius, mean + radius
+
+
+def regret_summary(runs: pd.DataFrame) -> pd.DataFrame:
+    """A row for each agent, the leader first. See `Results.summary`."""
+    by_agent = {agent: rows.set_index("seed") for agent, rows in runs.groupby("agent", sort=False)}
+    ranked = sorted(by_agent, key=lambda agent: by_agent[agent]["regret"].mean())
+    # The leader is picked after the fact, so the 5% is shared among all pairs of agents.
+    confidence = 1 - 0.05 / max(len(ranked) * (len(ranked) - 1) // 2, 1)
+    summary = []
+    for agent in ranked:
+        rows = by_agent[agent]
+        regret, low, high = mean_interval(rows["regret"])
+        behind, at_least, _ = mean_interval(rows["regret"] - by_agent[ranked[0]]["regret"], confidence)
+        summary.append(
+            {
+                "regret": regret,
+                "regret_low": low,
+                "regret_high": high,
+                "worst_decile": CVaR(0.9).estimate(rows["regret"]),
+                "best_arm_share": rows["best_arm_share"].mean(),
+                "behind_leader": behind,
+                "beyond_noise": bool(at_least > 0),
+            }
+        )
+    return pd.DataFrame(summary, index=pd.Index(ranked, name="agent"))

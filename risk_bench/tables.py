@@ -1,0 +1,63 @@
+"""Results as tables of text, for the terminal and for reports."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from .results import Results
+
+_LISTED_ARMS = 30
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def figure(value: float) -> str:
+    """Four significant digits, or all of the whole ones."""
+    if math.isnan(value):
+        return "n/a"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def interval(low: float, high: float) -> str:
+    """Both ends of an interval."""
+    return "n/a" if math.isnan(low) else f"{figure(low)} to {figure(high)}"
+
+
+def of_results(results: "Results") -> list[Table]:
+    """The arms, then the agents."""
+    return [_arms(results), _regret(results)]
+
+
+def _arms(results: "Results") -> Table:
+    arms, rows = results.arms, []
+    for arm in arms.nsmallest(_LISTED_ARMS, "risk").sort_index().itertuples():
+        honours = [("lowest mean", arm.mean == arms["mean"].min()), ("lowest risk", arm.gap == 0)]
+        rows.append([arm.arm, figure(arm.mean), figure(arm.risk), ", ".join(name for name, won in honours if won)])
+    title = "Arms" if len(rows) == len(arms) else f"The best {len(rows)} of {len(arms):,} arms"
+    return Table(title, ["arm", "true mean", "true risk", ""], rows)
+
+
+def _against_leader(rank: int, row: Any) -> str:
+    verdict = "beyond noise" if row.beyond_noise else "within noise"
+    return f"+{figure(row.behind_leader)}, {verdict}" if rank else "leader"
+
+
+def _regret(results: "Results") -> Table:
+    rows = [
+        [
+            row.Index,
+            figure(row.regret),
+            interval(row.regret_low, row.regret_high),
+            figure(row.worst_decile),
+            f"{row.best_arm_share:.1%}",
+            _against_leader(rank, row),
+        ]
+        for rank, row in enumerate(results.summary().itertuples())
+    ]
+    return Table(
+        "Agents", ["agent", "regret", "95% interval", "worst decile", "best-arm pulls", "against leader"], rows
+    )
