@@ -3,7 +3,8 @@
 from . import arms, catalogue, measures
 from .envs.regret import RiskBanditEnv
 from .problem import Problem
+from .registration import register
 
-__all__ = ["Problem", "RiskBanditEnv", "arms", "measures"]
+__all__ = ["Problem", "RiskBanditEnv", "arms", "measures", "register"]
 
 catalogue.register_built_in_ids()

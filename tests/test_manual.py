@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SHORTENED = {"ppo_against_bandits.py": (1000, 2)}
 
 
 def python(*arguments, cwd):
@@ -37,4 +38,4 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda example: example.name)
 def test_examples(example, tmp_path):
-    assert python(example, cwd=tmp_path)
+    assert python(example, *SHORTENED.get(example.name, ()), cwd=tmp_path)

@@ -28,11 +28,13 @@ class BanditEnv(gym.Env[Observation, Any]):
     Attributes:
         problem: All that an agent may know.
         arm_order: For each position, the place of its arm in the list that was given.
+        last_pull: The arm and the loss of the last step, if it was a pull.
         max_pulls: The most pulls that an episode can have.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 30}  # noqa: RUF012
     max_pulls: int
+    last_pull: tuple[int, float] | None = None
 
     def __init__(
         self, arms: Any, risk: Measure | str, shuffle: bool, render_mode: str | None, **knowledge: Any
@@ -108,6 +110,7 @@ class BanditEnv(gym.Env[Observation, Any]):
         loss = self._streams.next_loss(self.arm_order[arm])
         self._pulls[arm] += 1
         self._steps += 1
+        self.last_pull = arm, loss
         return loss
 
     def render(self) -> Any:

@@ -8,10 +8,12 @@ from .. import checks
 from ..arms import Arm
 from ..checks import Floats
 from .rank_dependent import RankDependent
+from .var import VaR
+from .variational import Variational
 
 
 @dataclass(frozen=True)
-class MeanCVaR(RankDependent):
+class MeanCVaR(RankDependent, Variational):
     """A blend: mean_weight * mean + (1 - mean_weight) * CVaR(alpha)."""
 
     alpha: float = 0.95
@@ -37,6 +39,13 @@ class MeanCVaR(RankDependent):
     @property
     def reach(self) -> float:
         return 1.0 if self.mean_weight else 1 - self.alpha
+
+    def threshold(self, atoms: Floats, weights: Floats) -> float:
+        return VaR(self.alpha).risk(atoms, weights)
+
+    def surrogate(self, loss: float, threshold: float) -> float:
+        tail = threshold + max(loss - threshold, 0) / (1 - self.alpha)
+        return self.mean_weight * loss + (1 - self.mean_weight) * tail
 
     def lipschitz(self, loss_range: float = math.inf) -> float:
         return self.mean_weight + (1 - self.mean_weight) / (1 - self.alpha)

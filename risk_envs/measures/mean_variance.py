@@ -6,6 +6,7 @@ from .. import checks
 from ..arms import Arm
 from ..checks import Floats
 from .formula import FormulaMeasure, Lift, Routine
+from .variational import Variational
 
 
 def mean_variance(mean: Any, variance: Any, gamma: float) -> Any:
@@ -14,7 +15,7 @@ def mean_variance(mean: Any, variance: Any, gamma: float) -> Any:
 
 
 @dataclass(frozen=True)
-class MeanVariance(FormulaMeasure):
+class MeanVariance(FormulaMeasure, Variational):
     """A trade-off: gamma * mean + variance. Not monotone, and gamma has the unit of the losses."""
 
     gamma: float = 1.0
@@ -33,6 +34,12 @@ class MeanVariance(FormulaMeasure):
             return combine(mean, (weights * (atoms - mean) ** 2).sum(), parameters[0])
 
         return risk
+
+    def threshold(self, atoms: Floats, weights: Floats) -> float:
+        return float((weights * atoms).sum())
+
+    def surrogate(self, loss: float, threshold: float) -> float:
+        return mean_variance(loss, (loss - threshold) ** 2, self.gamma)
 
     def lipschitz(self, loss_range: float = math.inf) -> float:
         return self.gamma + 2 * loss_range
