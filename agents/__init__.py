@@ -1,11 +1,21 @@
 """Baseline agents for risk-aware bandits."""
 
-from .base import Agent, Unsuited
+from .base import Agent
 from .cvar_ts import CVaRTS
 from .epsilon_greedy import EpsilonGreedy
 from .greedy import Greedy
+from .identification.max_q import MaxQ
+from .identification.qc_lucb import QuantileConstrainedLUCB
+from .identification.qlucb import QLUCB
+from .identification.qpac import QPAC
+from .identification.qsar import QSAR
+from .identification.risk_lucb import RiskLUCB
+from .identification.successive_rejects import SuccessiveRejects
+from .identification.uniform_exploration import UniformExploration
+from .identification.va_lucb import VALUCB
 from .lcb import LCB
 from .mvts import MVTS
+from .needs import Unsuited
 from .registry import AGENTS, factory
 from .risk_lcb import RiskLCB
 from .uniform import Uniform
@@ -14,12 +24,21 @@ __all__ = [
     "AGENTS",
     "LCB",
     "MVTS",
+    "QLUCB",
+    "QPAC",
+    "QSAR",
+    "VALUCB",
     "Agent",
     "CVaRTS",
     "EpsilonGreedy",
     "Greedy",
+    "MaxQ",
+    "QuantileConstrainedLUCB",
     "RiskLCB",
+    "RiskLUCB",
+    "SuccessiveRejects",
     "Uniform",
+    "UniformExploration",
     "Unsuited",
     "factory",
 ]

@@ -22,10 +22,6 @@ _FIRST_CAPACITY = 256
 _KERNEL_KEY, _PYTHON_KEY, _TIE_KEY = range(0xA6E27, 0xA6E27 + 3)
 
 
-class Unsuited(ValueError):
-    """The agent cannot serve this measure or problem. The message names one that can."""
-
-
 @inlined
 def _choose_lowest(ledger: Ledger, state: tuple[()]) -> int:
     return lowest_score(ledger)
@@ -76,11 +72,8 @@ class Agent(ABC):
 
     def recommend(self) -> Any:
         """The arm believed best: the pulled arm of lowest estimated risk."""
-        if self._steps == 0:
-            return int(self._tie_order.argmin())
-        pulled, risk = np.flatnonzero(self.pulls), self._objective()
-        best = pulled[ties.gaps(np.array([risk.estimate(self.losses(arm)) for arm in pulled.tolist()])) == 0]
-        return int(best[np.lexsort((self._tie_order[best], self.pulls[best]))[0]])
+        arms = np.arange(self.problem.n_arms)
+        return int(self._ranked(arms, self._estimates(self._objective(), arms))[0])
 
     @abstractmethod
     def choose(self) -> int:
@@ -119,6 +112,16 @@ class Agent(ABC):
     def _objective(self) -> Measure:
         return self.problem.risk
 
+    def _estimates(self, measure: Measure, arms: Any) -> Floats:
+        """The plug-in risks of `arms`; infinite for those never pulled."""
+        pulls = self.pulls
+        samples = np.split(self.history[1][self.history[0].argsort(kind="stable")], pulls.cumsum())
+        return np.array([measure.estimate(samples[arm]) if pulls[arm] else math.inf for arm in arms])
+
+    def _ranked(self, arms: Any, values: Floats) -> Any:
+        """`arms` by ascending value, under the tie rule, without drawing from the agent's streams."""
+        return arms[np.lexsort((self._tie_order[arms], self.pulls[arms], ties.ranks(values)))]
+
     def _checked(self, loss: Any) -> float:
         return checks.loss(loss, self.problem.support)
 
@@ -142,5 +145,5 @@ class Agent(ABC):
 
     @cached_property
     def _tie_order(self) -> NDArray[np.int64]:
-        """A random rank for each arm, for ties that must be settled without drawing from the agent's streams."""
+        """A random rank for each arm, fixed by the seed."""
         return np.random.default_rng(self._stream(_TIE_KEY)).permutation(self.problem.n_arms)

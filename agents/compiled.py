@@ -15,6 +15,7 @@ from .base import Agent
 from .core.ledger import grown
 from .core.measure import MeasureLink
 from .core.rule import PAUSED, Feed, Rule
+from .needs import REGRET, Need, Unsuited
 
 _SECONDS_PER_STRETCH = 0.05
 
@@ -22,13 +23,31 @@ _SECONDS_PER_STRETCH = 0.05
 class CompiledAgent(Agent):
     """A `Rule` and its state. `options` are the subclass's own arguments, from which the agent can be made again."""
 
+    needs: tuple[Need, ...] = REGRET
     _rule: Rule
 
     def __init__(self, problem: Problem, seed: int | None = None, **options: Any) -> None:
         super().__init__(problem, seed)
+        self._require(problem, *self.needs)
         self.options = options
-        self._link = MeasureLink(self._objective())
+        self._link = MeasureLink()
         self._state = self._empty_state(self._capacity)
+        self._begin()
+
+    @classmethod
+    def serves(cls, problem: Problem) -> bool:
+        """Whether the agent, with its default options, can be made for the problem."""
+        return all(need.met(problem) for need in cls.needs)
+
+    def _require(self, problem: Problem, *needs: Need) -> None:
+        from .registry import advice  # which imports every subclass
+
+        for need in needs:
+            if not need.met(problem):
+                raise Unsuited(f"{type(self).__name__} needs {need.what}; {advice(problem, type(self))}")
+
+    def _begin(self) -> None:
+        """Whatever must happen before the first choice."""
 
     @abstractmethod
     def _empty_state(self, capacity: int) -> Any:
@@ -62,10 +81,12 @@ class CompiledAgent(Agent):
         """
         n_arms, first = self.problem.n_arms, self._steps
         feed = Feed(np.empty((n_arms, LARGEST_BLOCK)), np.zeros(n_arms, np.int64), np.zeros(n_arms, np.int64))
-        self._reserve(first + steps)
+        # Room that is never written costs no memory, but a run that can stop early should not claim all it might need.
+        self._reserve(first + (steps if self.problem.delta is None else min(steps, 2**16)))
         stretch = 1 if self._link.calls_python else 1024
         while self._steps < first + steps and not self._finished():
             began, last_step = time.perf_counter(), min(self._steps + stretch, first + steps)
+            self._reserve(last_step)
             arm = self._rule.play.call(self._ledger, self._state, feed, PAUSED, last_step)
             while arm != PAUSED:
                 block = self._checked_block(next_block(arm))
@@ -73,7 +94,7 @@ class CompiledAgent(Agent):
                 arm = self._rule.play.call(self._ledger, self._state, feed, arm, last_step)
             self._after_kernel(int(self._ledger.total["steps"][0]))
             speed_up = _SECONDS_PER_STRETCH / max(time.perf_counter() - began, 1e-9)
-            stretch = min(max(int(stretch * min(speed_up, 8)), 1), steps)
+            stretch = min(max(int(stretch * min(speed_up, 8)), 1), 2**18)
             yield self._steps - first
 
     def _finished(self) -> bool:

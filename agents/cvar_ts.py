@@ -1,7 +1,7 @@
 from risk_envs import Problem
 from risk_envs.measures import CVaR
 
-from .base import Unsuited
+from . import needs
 from .compiled import CompiledAgent
 from .core import race, tree
 from .core.jit import inlined
@@ -27,12 +27,11 @@ class CVaRTS(CompiledAgent):
         drawn as decide the choice, which leaves its law as it is.
     """
 
+    needs = (*needs.REGRET, needs.measure(CVaR))
     _rule = Rule("race", race.winner, _observe)
 
     def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        if not isinstance(problem.risk, CVaR):
-            raise Unsuited(f"CVaRTS serves CVaR alone, not {problem.risk}; use RiskLCB")
         super().__init__(problem, seed)
 
     def _empty_state(self, capacity: int) -> Race:
-        return Race.empty(self._link.compiled(by_curves=True), self.problem.n_arms, capacity)
+        return Race.empty(self._link.compiled(self.problem.risk, by_curves=True), self.problem.n_arms, capacity)

@@ -16,7 +16,7 @@ class IndexAgent(CompiledAgent):
     _epsilon = 0.0
 
     def _plug_in(self, capacity: int) -> PlugIn:
-        return PlugIn.empty(self._link.compiled(), self.problem.n_arms, capacity)
+        return PlugIn.empty(self._link.compiled(self._objective()), self.problem.n_arms, capacity)
 
     def _empty_state(self, capacity: int) -> Any:
         return Index.empty(self._plug_in(capacity), self.problem.n_arms, self._width, self._epsilon)

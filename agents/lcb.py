@@ -17,7 +17,7 @@ class LCB(IndexAgent):
     """
 
     def __init__(self, problem: Problem, seed: int | None = None, sigma: float | None = None) -> None:
-        known = problem.sigma if sigma is None else checks.number("sigma", sigma, 0)
+        known = problem.sub_gaussian if sigma is None else checks.number("sigma", sigma, 0)
         self._width = Width(1.0 if known is None else known, math.sqrt(8), in_spreads=known is None)
         super().__init__(problem, seed, sigma=sigma)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 from risk_envs import Problem, checks
 from risk_envs.measures import MeanVariance
 
-from .base import Unsuited
+from . import needs
 from .compiled import CompiledAgent
 from .core import variates
 from .core.jit import inlined
@@ -40,14 +40,11 @@ class MVTS(CompiledAgent):
     Differences: by default `scale` is the standard deviation of the losses seen, all arms weighted alike.
     """
 
+    needs = (*needs.REGRET, needs.measure(MeanVariance))
     _rule = Rule("mvts", _choose)
 
     def __init__(self, problem: Problem, seed: int | None = None, scale: float | None = None) -> None:
-        risk = problem.risk
-        if not isinstance(risk, MeanVariance):
-            raise Unsuited(f"MVTS serves mean-variance alone, not {risk}; use RiskLCB")
-        self._settings = _Settings(risk.gamma, 0.0 if scale is None else checks.number("scale", scale, 0))
-        super().__init__(problem, seed, scale=scale)
+        super().__init__(problem, seed, scale=None if scale is None else checks.number("scale", scale, 0))
 
     def _empty_state(self, capacity: int) -> _Settings:
-        return self._settings
+        return _Settings(vars(self.problem.risk)["gamma"], self.options["scale"] or 0.0)

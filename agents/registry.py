@@ -4,12 +4,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from risk_envs import names
+from risk_envs import Problem, names
 
 from .compiled import CompiledAgent
 from .cvar_ts import CVaRTS
 from .epsilon_greedy import EpsilonGreedy
 from .greedy import Greedy
+from .identification.max_q import MaxQ
+from .identification.qc_lucb import QuantileConstrainedLUCB
+from .identification.qlucb import QLUCB
+from .identification.qpac import QPAC
+from .identification.qsar import QSAR
+from .identification.risk_lucb import RiskLUCB
+from .identification.successive_rejects import SuccessiveRejects
+from .identification.uniform_exploration import UniformExploration
+from .identification.va_lucb import VALUCB
 from .lcb import LCB
 from .mvts import MVTS
 from .risk_lcb import RiskLCB
@@ -23,6 +32,15 @@ AGENTS: dict[str, type[CompiledAgent]] = {
     "epsilon-greedy": EpsilonGreedy,
     "greedy": Greedy,
     "uniform": Uniform,
+    "sr": SuccessiveRejects,
+    "uniform-exploration": UniformExploration,
+    "qsar": QSAR,
+    "qlucb": QLUCB,
+    "qpac": QPAC,
+    "max-q": MaxQ,
+    "risk-lucb": RiskLUCB,
+    "va-lucb": VALUCB,
+    "qc-lucb": QuantileConstrainedLUCB,
 }
 
 
@@ -30,3 +48,12 @@ def factory(text: str) -> Callable[..., Any]:
     """The function `f(problem, seed=...)` for a name such as `"risk-lcb:bound=dkw"` or `"my_module:MyAgent"`."""
     kind, options = names.parse("agent", text, AGENTS, leading=2)
     return partial(kind, **options)
+
+
+def advice(problem: Problem, refusing: type[CompiledAgent]) -> str:
+    """What to use instead: an agent that serves the problem, and if possible one with the same purpose."""
+    serving = [kind for kind in (refusing, *AGENTS.values()) if kind.serves(problem)]
+    if not serving:
+        return "no agent can promise a confidence for this problem; give a budget, and use UniformExploration"
+    best = min(serving, key=lambda kind: hasattr(kind, "done") != hasattr(refusing, "done"))
+    return f"use {best.__name__}" + (" with its default options" if best is refusing else "")

@@ -3,11 +3,11 @@ from typing import Any
 
 from risk_envs import Problem, checks, names
 
-from .base import Unsuited
 from .core import band, dkw, index
 from .core.index import Width
 from .core.rule import Rule
 from .index_agent import IndexAgent
+from .needs import MONOTONE, SUB_GAUSSIAN, Need
 
 _RULES = {"band": band.RULE, "dkw": dkw.RULE, "lipschitz": index.RULE, "proven": index.RULE}
 _GROWTH_AND_CONSTANT = {"lipschitz": (2.0, math.sqrt(32)), "proven": (32 * math.sqrt(math.e), 256 * math.sqrt(2))}
@@ -42,10 +42,10 @@ class RiskLCB(IndexAgent):
     ) -> None:
         if bound not in _RULES:
             raise names.unknown("bound", bound, _RULES)
-        if bound == "dkw" and not problem.risk.monotone:
-            raise Unsuited(f"the DKW bound needs a monotone measure, not {problem.risk}; use RiskLCB(bound='band')")
+        if bound == "dkw":
+            self._require(problem, MONOTONE._replace(what="a monotone measure for bound=dkw"))
         if bound in _GROWTH_AND_CONSTANT:
-            self._width = _published_width(problem, bound, sigma)
+            self._width = self._published_width(problem, bound, sigma)
         elif sigma is not None:
             raise ValueError(f"sigma has no effect on the bound {bound!r}")
         refresh = checks.number("refresh", refresh, 0, 1, closed=True)
@@ -58,18 +58,18 @@ class RiskLCB(IndexAgent):
     def _empty_state(self, capacity: int) -> Any:
         n_arms, horizon = self.problem.n_arms, self.problem.horizon or 0
         if self._rule is band.RULE:
-            return band.Band.empty(self._link.compiled(), n_arms, capacity, horizon, self.options["refresh"])
+            return band.Band.empty(
+                self._link.compiled(self.problem.risk), n_arms, capacity, horizon, self.options["refresh"]
+            )
         if self._rule is dkw.RULE:
             return dkw.Dkw.empty(self._plug_in(capacity), n_arms, horizon)
         return super()._empty_state(capacity)
 
-
-def _published_width(problem: Problem, bound: str, sigma: float | None) -> Width:
-    constant = problem.risk.lipschitz(problem.loss_range)
-    sigma = problem.sigma if sigma is None else checks.number("sigma", sigma, 0)
-    if math.isinf(constant):
-        raise Unsuited(f"{problem.risk} has no Lipschitz constant on these losses; use RiskLCB(bound='band')")
-    if sigma is None:
-        raise Unsuited(f"the bound {bound!r} needs sub-Gaussian losses; give sigma, or use RiskLCB(bound='band')")
-    growth, offset = _GROWTH_AND_CONSTANT[bound]
-    return Width(constant, sigma * growth, sigma * offset)
+    def _published_width(self, problem: Problem, bound: str, sigma: float | None) -> Width:
+        constant = problem.risk.lipschitz(problem.loss_range)
+        self._require(problem, Need(f"a Lipschitz measure for bound={bound}", lambda _: math.isfinite(constant)))
+        if sigma is None:
+            self._require(problem, SUB_GAUSSIAN._replace(what=f"a sigma or a bounded support for bound={bound}"))
+        known = problem.sub_gaussian or 0.0 if sigma is None else checks.number("sigma", sigma, 0)
+        growth, offset = _GROWTH_AND_CONSTANT[bound]
+        return Width(constant, known * growth, known * offset)

@@ -25,6 +25,7 @@ def compare(
     agents: list[str] | None = None,
     seeds: int = 100,
     horizon: int | None = None,
+    budgets: list[int] | None = None,
     out: Path = Path("results"),
     workers: int | None = None,
 ) -> None:
@@ -36,20 +37,37 @@ def compare(
         agents: Names such as cvar-ts, risk-lcb:bound=dkw or MODULE:CLASS. By default, a few that suit.
         seeds: Runs for each agent.
         horizon: Pulls in each run. By default the environment's.
+        budgets: Several budgets to sweep, on a fixed-budget id.
         out: The folder for the results.
         workers: Threads. By default one for each core.
     """
     from . import runner, tables, terminal
 
-    results = runner.compare(env, agents, seeds, risk=risk, horizon=horizon, workers=workers)
+    results = runner.compare(env, agents, seeds, risk=risk, horizon=horizon, budgets=budgets, workers=workers)
     terminal.show(results.title, tables.of_results(results))
     results.save(out)
     print(f"Wrote {out / 'plot.png'}")
 
 
+@app.command
+def reproduce(*names: str, runs: int | None = None, workers: int | None = None) -> None:
+    """Rerun published experiments, and print our figures beside theirs.
+
+    Args:
+        names: Experiments, as `risk-bench list` shows them. By default all.
+        runs: Runs for each figure. By default the experiment's.
+        workers: Threads. By default one for each core.
+    """
+    from . import reproduce, terminal
+
+    for name in names:
+        reproduce.load(name)  # so that a misspelt name fails before any work
+    terminal.show("", (reproduce.table(name, runs, workers) for name in names or reproduce.NAMES))
+
+
 @app.command(name="list")
 def list_all() -> None:
-    """List the environments, agents and measures."""
+    """List the environments, agents, measures and reproductions."""
     from . import listing, terminal
 
     terminal.show("", listing.everything())

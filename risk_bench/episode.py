@@ -1,13 +1,16 @@
 """One agent, one seed: the run, and the row that records it."""
 
 import copy
+from array import array
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agents import Unsuited
 from agents.compiled import CompiledAgent
+from risk_envs import BestArmEnv, checks
 from risk_envs.envs.base import BanditEnv
 
 from .lineup import Factory
@@ -17,41 +20,80 @@ Tick = Callable[[int], None]
 """Told now and then how many steps a run has taken. It may raise, to stop the run."""
 
 
+class Task(NamedTuple):
+    """One run. `pulls` is its horizon, budget or cap."""
+
+    agent: str
+    pulls: int
+    seed: int
+
+
 def checkpoints(horizon: int) -> NDArray[np.int64]:
     """The steps at which curves are kept: enough for a linear and for a logarithmic axis."""
     steps = np.concatenate([np.geomspace(1, horizon, 30), np.linspace(1, horizon, 31)])
     return np.unique(steps.round().astype(np.int64))
 
 
-def run(prototype: BanditEnv, factory: Factory, seed: int, tick: Tick) -> Row:
+def run(prototype: BanditEnv, factory: Factory, task: Task, tick: Tick) -> Row:
     """The outcome of `factory(problem, seed=seed)` on `env.reset(seed=seed)`."""
-    env = copy.copy(prototype)  # a reset replaces all that a run changes
-    observation, _ = env.reset(seed=seed)
-    agent = factory(env.problem, seed=seed)
-    if runs_compiled(agent):
+    env, observation, agent = _start(prototype, factory, task)
+    if _runs_compiled(agent):
+        before = agent.history[0].size  # a factory may have given it logged history
         for steps in agent.play(env.next_block, env.max_pulls):
             tick(steps)
-        return _regret_row(env, agent.history[0])
-    arms = np.empty(env.max_pulls, np.int32)
-    for step in range(env.max_pulls):
-        arm = agent.act(observation)
-        observation, _, _, _, info = env.step(arm)
-        agent.update(arm, loss=info["loss"])
-        arms[step] = arm
-        tick(step + 1)
-    return _regret_row(env, arms)
+        arms = agent.history[0][before:]
+    else:
+        arms = _gymnasium_loop(env, observation, agent, tick)
+    outcome = _verdict(env, agent, arms.size) if isinstance(env, BestArmEnv) else _regret(env, arms)
+    return {"agent": task.agent, "seed": task.seed, **outcome}
 
 
-def runs_compiled(agent: Any) -> bool:
-    """Whether the agent's kernels are all there is to it. A subclass's own methods must not be skipped."""
+def rehearse(prototype: BanditEnv, factory: Factory, task: Task) -> None:
+    """Make the agent and compile it, so that a refusal comes before any work, and Ctrl-C can reach the compiler."""
+    env, _, agent = _start(prototype, factory, task)
+    if _runs_compiled(agent):
+        next(agent.play(env.next_block, 1), None)
+
+
+def _start(prototype: BanditEnv, factory: Factory, task: Task) -> tuple[BanditEnv, Any, Any]:
+    env = copy.copy(prototype)  # a reset replaces all that a run changes
+    if isinstance(env, BestArmEnv) and env.max_pulls != task.pulls:
+        env.limit_pulls(task.pulls)
+    observation, _ = env.reset(seed=task.seed)
+    agent = factory(env.problem, seed=task.seed)
+    if isinstance(agent, CompiledAgent) and hasattr(agent, "done") and not isinstance(env, BestArmEnv):
+        raise Unsuited(f"{task.agent} names an arm, so it needs a budget or a delta; for regret, use RiskLCB")
+    return env, observation, agent
+
+
+def _runs_compiled(agent: Any) -> bool:
+    """Whether the agent's kernels are all there is to it. A user's own methods must not be skipped."""
+    methods = (getattr(agent, name, None) for name in ("act", "choose", "update"))
     return isinstance(agent, CompiledAgent) and all(
-        getattr(getattr(agent, method), "__func__", None) is getattr(CompiledAgent, method)
-        for method in ("act", "choose", "update")
+        getattr(method, "__module__", "").startswith("agents.") for method in methods
     )
 
 
-def _regret_row(env: BanditEnv, arms: NDArray[np.int32]) -> Row:
+def _gymnasium_loop(env: BanditEnv, observation: Any, agent: Any, tick: Tick) -> NDArray[np.int32]:
+    arms, answers = array("i"), isinstance(env, BestArmEnv)
+    while len(arms) < env.max_pulls and not (answers and getattr(agent, "done", False)):
+        arm = checks.integer("the action", agent.act(observation), 0, env.problem.n_arms - 1)
+        observation, _, _, _, info = env.step(arm)
+        agent.update(arm, loss=info["loss"])
+        arms.append(arm)
+        tick(len(arms))
+    return np.asarray(arms)
+
+
+def _regret(env: BanditEnv, arms: NDArray[np.int32]) -> Row:
     gaps = env.gaps[arms]
     best_arm_share = float((gaps == 0).mean())
     curve = np.cumsum(gaps, out=gaps)[checkpoints(arms.size) - 1]
     return {"regret": float(curve[-1]), "best_arm_share": best_arm_share, "curve": curve}
+
+
+def _verdict(env: BestArmEnv, agent: Any, pulls: int) -> Row:
+    undecided = env.is_capped(pulls)
+    correct, gap = (False, np.nan) if undecided else env.judge(agent.recommend())
+    budget = {} if env.problem.delta else {"budget": env.max_pulls}
+    return {**budget, "correct": correct, "undecided": undecided, "pulls": pulls, "risk_gap": gap}

@@ -5,19 +5,29 @@ from contextlib import suppress
 from typing import Any
 
 import agents
-from risk_envs import Problem
+from risk_envs import BestArmEnv, Problem
+from risk_envs.envs.base import BanditEnv
 
 Factory = Callable[..., Any]
 AgentsArgument = Iterable[str] | Mapping[str, Factory | str] | None
 
 # From each group, the first agent that serves the problem.
-_DEFAULTS = [("cvar-ts", "mvts"), ("risk-lcb",), ("lcb",), ("uniform",)]
+_REGRET_DEFAULTS = [("cvar-ts", "mvts"), ("risk-lcb",), ("lcb",), ("uniform",)]
+_IDENTIFICATION_DEFAULTS: list[tuple[str, ...]] = [
+    ("sr", "qsar"),
+    ("uniform-exploration",),
+    ("qlucb",),
+    ("qpac",),
+    ("risk-lucb", "va-lucb", "qc-lucb"),
+]
 
 
-def resolve(given: AgentsArgument, problem: Problem) -> dict[str, Factory]:
+def resolve(given: AgentsArgument, env: BanditEnv) -> dict[str, Factory]:
     """Factories by label, from text names, from a dict of factories, or from None for a default choice."""
     if given is None:
-        given = [name for group in _DEFAULTS for name in serving(group, problem)[:1]]
+        groups = _IDENTIFICATION_DEFAULTS if isinstance(env, BestArmEnv) else _REGRET_DEFAULTS
+        # Where none serves, the last one's refusal says why.
+        given = [name for group in groups for name in serving(group, env.problem)[:1]] or groups[-1][:1]
     if not isinstance(given, Mapping):
         listed = [given] if isinstance(given, str) else list(given)
         for name in listed:

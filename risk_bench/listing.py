@@ -10,14 +10,21 @@ from agents import AGENTS
 from risk_envs.catalogue import INSTANCES
 from risk_envs.measures import MEASURES
 
+from . import reproduce
 from .environments import registered_ids
 from .tables import Table
 
 
 def everything() -> list[Table]:
-    """The environments, the agents and the measures."""
+    """The environments, the agents, the measures and the reproductions."""
     ids = [[name, _first_line(INSTANCES.get(gym.spec(name).kwargs.get("instance", "")))] for name in registered_ids()]
-    return [Table("Environments", ["id", "arms"], ids), _named("Agents", AGENTS), _named("Measures", MEASURES)]
+    experiments = [[name, reproduce.load(name)["source"]] for name in reproduce.NAMES]
+    return [
+        Table("Environments", ["id", "arms"], ids),
+        _named("Agents", AGENTS),
+        _named("Measures", MEASURES),
+        Table("Reproductions", ["name", "source"], experiments),
+    ]
 
 
 def _first_line(documented: Any) -> str:

@@ -26,7 +26,9 @@ def comparison(results: "Results") -> Figure:
     figure = Figure(figsize=(11.5, 4.8), dpi=130, layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=(3, 2))
     figure.suptitle(plain(results.title, 130))
-    _regret_curves(left, results)
+    {"regret": _regret_curves, "budget": _error_rates, "confidence": _stopping_times}[results.setting["goal"]](
+        left, results
+    )
     _distributions(right, results.arms)
     for axes in (left, right):
         axes.spines[["top", "right"]].set_visible(False)
@@ -46,14 +48,48 @@ def _regret_curves(axes: Axes, results: "Results") -> None:
     axes.set(xlabel="pulls", ylabel="cumulative risk regret", title="Mean regret, with 95% bands")
     axes.set_ylim(bottom=0)
     axes.margins(x=0)
-    axes.legend(lines, [plain(agent) for agent in ranked], frameon=False)  # given outright, or "_name" is dropped
+    _legend(axes, lines, ranked)
+
+
+def _legend(axes: Axes, lines: list[Any], labels: Any) -> None:
+    # matplotlib drops a label that starts with an underscore, so the texts are set afterwards.
+    for text, label in zip(axes.legend(lines, ["?"] * len(lines), frameon=False).get_texts(), labels, strict=True):
+        text.set_text(plain(label))
+
+
+def _error_rates(axes: Axes, results: "Results") -> None:
+    agents, budgets, lines = results.runs["agent"].unique(), results.runs["budget"].unique(), []
+    for rank, agent in enumerate(agents):
+        rows = results.summary().loc[[agent]]
+        rate, places = rows["error_rate"], budgets if budgets.size > 1 else [rank]
+        bars = [rate - rows["error_low"], rows["error_high"] - rate]
+        lines.append(axes.errorbar(places, rate, bars, marker="o", capsize=3, **_style(rank)))
+    axes.set(ylabel="share of wrong answers", title="Error rate, with 95% intervals", xlabel="budget")
+    axes.set_ylim(bottom=0)
+    if budgets.size > 1:
+        _legend(axes, lines, agents)
+    else:
+        axes.set(xlabel="agent", xlim=(-0.5, agents.size - 0.5))
+        axes.set_xticks(range(agents.size), [plain(agent, 20) for agent in agents])
+
+
+def _stopping_times(axes: Axes, results: "Results") -> None:
+    ranked, lines = results.summary().index, []
+    for rank, agent in enumerate(ranked):
+        rows = results.runs[results.runs["agent"] == agent].sort_values("pulls")
+        stopped = np.cumsum([0, *~rows["undecided"]]) / len(rows)
+        lines += axes.step([rows["pulls"].iloc[0], *rows["pulls"]], stopped, where="post", **_style(rank))
+    axes.set(xscale="log", xlabel="pulls", ylabel="share of runs that have answered", title="Pulls until stopping")
+    _legend(axes, lines, ranked)
 
 
 def _distributions(axes: Axes, arms: pd.DataFrame) -> None:
     drawn = arms[arms["masses"].map(len) > 0]
     for row, arm in enumerate(drawn.itertuples()):
         heights = 0.8 * arm.masses / max(arm.masses.max(), 1e-300)
-        axes.stairs(heights - row, arm.edges, baseline=-row, fill=True, color=_BEST if arm.gap == 0 else _OTHER)
+        axes.stairs(
+            heights - row, arm.edges, baseline=-row, fill=True, color=_BEST if arm.gap == 0 and arm.feasible else _OTHER
+        )
         axes.axhline(-row, color=_OTHER, linewidth=0.5)
         note = f"mean {arm.mean:.4g}\nrisk {arm.risk:.4g}"
         axes.text(1, 0.12 - row, note, transform=axes.get_yaxis_transform(), ha="right", va="bottom", fontsize=8)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from risk_envs import BestArmEnv
 from risk_envs.envs.base import BanditEnv
 
 from . import statistics, truth
@@ -22,9 +23,10 @@ class Results:
     """Plain tables, which need neither the environment nor the agents.
 
     Attributes:
-        setting: What was run: `environment`, `risk` and `horizon`.
+        setting: What was run: the `environment`, its `goal`, `risk`, `horizon` and so on.
         arms: Each arm's true `mean`, `risk` and `gap`.
-        runs: A row for each `agent` and `seed`, with its `regret` and `best_arm_share`.
+        runs: A row for each `agent` and `seed`, with its `regret` and `best_arm_share`. For identification: `correct`,
+            `undecided`, `pulls`, `risk_gap`, and the `budget` if there is one.
         curves: For each row of `runs`, the regret so far at the steps that head the columns.
     """
 
@@ -36,20 +38,35 @@ class Results:
     @classmethod
     def of(cls, env: BanditEnv, rows: list[Row]) -> "Results":
         """The results of these runs on `env`."""
+        problem = env.problem
         setting = {
             "environment": env.spec.id if env.spec else type(env).__name__,
-            "risk": repr(env.problem.risk),
+            "goal": "regret" if not isinstance(env, BestArmEnv) else "confidence" if problem.delta else "budget",
+            "risk": repr(problem.risk),
             "horizon": env.max_pulls,
+            "delta": problem.delta,
+            "epsilon": problem.epsilon,
+            "m": problem.m,
+            "constraint": problem.constraint and f"{problem.constraint!r} <= {problem.limit}",
         }
         runs = pd.DataFrame(rows)
-        curves = pd.DataFrame(np.stack(runs.pop("curve")), columns=checkpoints(env.max_pulls))
+        curves = pd.DataFrame(index=runs.index)
+        if "curve" in runs:
+            curves = pd.DataFrame(np.stack(runs.pop("curve")), columns=checkpoints(env.max_pulls))
         return cls(setting, truth.arms_table(env), runs, curves)
 
     @property
     def title(self) -> str:
         """One line on what was run."""
-        setting, seeds = self.setting, self.runs["seed"].nunique()
-        return f"{setting['environment']}, {setting['risk']}, horizon {setting['horizon']:,}, {seeds:,} seeds"
+        setting = self.setting
+        parts = [setting["environment"], setting["risk"], setting["constraint"]]
+        parts += [f"{key} {setting[key]:g}" for key in ("delta", "epsilon") if setting[key]]
+        parts += [f"best {setting['m']}"] if setting["m"] > 1 else []
+        if setting["goal"] == "budget":
+            parts.append(f"budget {' / '.join(f'{budget:,}' for budget in self.runs['budget'].unique())}")
+        else:
+            parts.append(f"{'horizon' if setting['goal'] == 'regret' else 'cap'} {setting['horizon']:,}")
+        return ", ".join([*filter(None, parts), f"{self.runs['seed'].nunique():,} seeds"])
 
     def summary(self) -> pd.DataFrame:
         """A row for each agent, the leader first.
@@ -57,11 +74,15 @@ class Results:
         `regret` is the mean over seeds, with a 95% interval from `regret_low` to `regret_high`; `worst_decile` is its
         mean over the worst tenth of them. `behind_leader` is the mean difference from the leader, seed by seed,
         and `beyond_noise` whether a paired t-test confirms it at 5%, shared among all pairs of agents.
+
+        For identification: `error_rate`, the share of runs with a wrong answer, and the mean `pulls`, each with a
+        95% interval; and the share of runs that were `undecided`, whose pulls count as the cap.
         """
-        return statistics.regret_summary(self.runs)
+        regret = self.setting["goal"] == "regret"
+        return statistics.regret_summary(self.runs) if regret else statistics.identification_summary(self.runs)
 
     def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
-        """The regret curves beside the arms' distributions; also written to `path`, if one is given."""
+        """The agents' results beside the arms' distributions; also written to `path`, if one is given."""
         from . import plots  # matplotlib is slow to import
 
         figure = plots.comparison(self)

@@ -1,6 +1,5 @@
 """Run every agent on every seed."""
 
-import copy
 import numbers
 import os
 import threading
@@ -9,12 +8,12 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPo
 from itertools import islice
 from typing import Any
 
-from risk_envs import checks
+from risk_envs import BestArmEnv, checks
 from risk_envs.envs.base import BanditEnv
 from risk_envs.measures import Measure
 
 from . import environments, episode, lineup
-from .episode import Row
+from .episode import Row, Task
 from .lineup import AgentsArgument, Factory
 from .progress import ProgressBar
 from .results import Results
@@ -29,6 +28,7 @@ def compare(
     *,
     risk: Measure | str | None = None,
     horizon: int | None = None,
+    budgets: Iterable[int] | None = None,
     workers: int | None = None,
 ) -> Results:
     """Run each agent once for each seed. Under one seed all agents meet the same losses.
@@ -39,16 +39,27 @@ def compare(
         seeds: The seeds, or how many of 0, 1, 2, ...
         risk: The measure, in place of an id's own.
         horizon: The number of pulls, in place of an id's own.
+        budgets: Several budgets to sweep, in place of a fixed-budget environment's own.
         workers: The number of threads; by default one for each core. It never changes the result.
     """
     bandit = environments.resolve(env, risk=risk, horizon=horizon)
-    factories, seed_list = lineup.resolve(agents, bandit.problem), _seed_list(seeds)
+    factories, seed_list = lineup.resolve(agents, bandit), _seed_list(seeds)
     threads = _cores() if workers is None else checks.integer("workers", workers, 1)
-    for factory in factories.values():
-        _rehearse(bandit, factory, seed_list[0])
-    tasks = [(label, seed) for label in factories for seed in seed_list]
-    rows = {(row["agent"], row["seed"]): row for row in _run_all(bandit, factories, tasks, threads)}
+    limits = [bandit.max_pulls] if budgets is None else _budget_list(bandit, budgets)
+    for label, factory in factories.items():
+        episode.rehearse(bandit, factory, Task(label, limits[0], seed_list[0]))
+    tasks = [Task(label, pulls, seed) for label in factories for pulls in limits for seed in seed_list]
+    rows = dict(_run_all(bandit, factories, tasks, threads))
     return Results.of(bandit, [rows[task] for task in tasks])
+
+
+def _budget_list(env: BanditEnv, budgets: Iterable[int]) -> list[int]:
+    if not isinstance(env, BestArmEnv) or env.problem.delta:
+        raise ValueError("budgets need a fixed-budget environment, such as RiskBandit/FlightsBudget-v0")
+    listed = sorted({checks.integer("a budget", budget, 1, checks.MAX_HORIZON) for budget in budgets})
+    if not listed:
+        raise ValueError("no budgets were given")
+    return listed
 
 
 def _seed_list(seeds: int | Iterable[int]) -> list[int]:
@@ -65,40 +76,30 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _rehearse(prototype: BanditEnv, factory: Factory, seed: int) -> None:
-    """Make the agent, so that a refusal comes before any work, and compile it here, where Ctrl-C can reach."""
-    agent = factory(prototype.problem, seed=seed)
-    if episode.runs_compiled(agent):
-        env = copy.copy(prototype)
-        env.reset(seed=seed)
-        next(agent.play(env.next_block, 1), None)
-
-
 def _run_all(
-    env: BanditEnv, factories: dict[str, Factory], tasks: list[tuple[str, int]], threads: int
-) -> Iterator[Row]:
+    env: BanditEnv, factories: dict[str, Factory], tasks: list[Task], threads: int
+) -> Iterator[tuple[Task, Row]]:
     stopping = threading.Event()
 
-    def work(label: str, seed: int) -> Row:
+    def work(task: Task) -> tuple[Task, Row]:
         def tick(steps: int) -> None:
             if stopping.is_set():
                 raise CancelledError
-            bar.running[label, seed] = steps / env.max_pulls
+            bar.running[task] = steps / task.pulls
 
-        return {"agent": label, "seed": seed, **episode.run(env, factories[label], seed, tick)}
+        return task, episode.run(env, factories[task.agent], task, tick)
 
     waiting = iter(tasks)
-    pending: set[Future[Row]] = set()
+    pending: set[Future[tuple[Task, Row]]] = set()
     with ProgressBar(len(tasks)) as bar, ThreadPoolExecutor(threads) as pool:
         try:
             while pending := pending | {
-                pool.submit(work, *task) for task in islice(waiting, 8 * threads - len(pending))
+                pool.submit(work, task) for task in islice(waiting, 8 * threads - len(pending))
             }:
                 finished, pending = wait(pending, 0.2, FIRST_COMPLETED)
                 for future in finished:
-                    row = future.result()
-                    bar.finish((row["agent"], row["seed"]))
-                    yield row
+                    bar.finish(future.result()[0])
+                    yield future.result()
                 bar.show()
         finally:
             stopping.set()

@@ -18,6 +18,29 @@ def mean_interval(values: Any, confidence: float = 0.95) -> tuple[Any, Any, Any]
     return mean, mean - radius, mean + radius
 
 
+def share_interval(outcomes: Any) -> tuple[float, float, float]:
+    """The share of true outcomes, and the ends of its exact (Clopper-Pearson) 95% interval."""
+    hits, misses = int(np.sum(outcomes)), int(np.sum(~outcomes))
+    low = special.betaincinv(hits, misses + 1, 0.025) if hits else 0.0
+    high = special.betaincinv(hits + 1, misses, 0.975) if misses else 1.0
+    return hits / (hits + misses), float(low), float(high)
+
+
+def identification_summary(runs: pd.DataFrame) -> pd.DataFrame:
+    """A row for each agent, and in a sweep for each budget. See `Results.summary`."""
+    swept = "budget" in runs and runs["budget"].nunique() > 1
+
+    def summarise(rows: pd.DataFrame) -> pd.Series:
+        wrong = ~(rows["correct"] | rows["undecided"])
+        values = [*share_interval(wrong), rows["undecided"].mean(), *mean_interval(rows["pulls"])]
+        return pd.Series(
+            values, ["error_rate", "error_low", "error_high", "undecided", "pulls", "pulls_low", "pulls_high"]
+        )
+
+    summary = runs.groupby(["agent", "budget"] if swept else "agent", sort=False).apply(summarise)
+    return summary if swept else summary.sort_values("error_rate" if "budget" in runs else "pulls", kind="stable")
+
+
 def regret_summary(runs: pd.DataFrame) -> pd.DataFrame:
     """A row for each agent, the leader first. See `Results.summary`."""
     by_agent = {agent: rows.set_index("seed") for agent, rows in runs.groupby("agent", sort=False)}

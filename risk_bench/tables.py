@@ -29,13 +29,14 @@ def interval(low: float, high: float) -> str:
 
 def of_results(results: "Results") -> list[Table]:
     """The arms, then the agents."""
-    return [_arms(results), _regret(results)]
+    return [_arms(results), _regret(results) if results.setting["goal"] == "regret" else _identification(results)]
 
 
 def _arms(results: "Results") -> Table:
     arms, rows = results.arms, []
     for arm in arms.nsmallest(_LISTED_ARMS, "risk").sort_index().itertuples():
-        honours = [("lowest mean", arm.mean == arms["mean"].min()), ("lowest risk", arm.gap == 0)]
+        honours = [("lowest mean", arm.mean == arms["mean"].min()), ("lowest risk", arm.gap == 0 and arm.feasible)]
+        honours.append(("infeasible", not arm.feasible))
         rows.append([arm.arm, figure(arm.mean), figure(arm.risk), ", ".join(name for name, won in honours if won)])
     title = "Arms" if len(rows) == len(arms) else f"The best {len(rows)} of {len(arms):,} arms"
     return Table(title, ["arm", "true mean", "true risk", ""], rows)
@@ -61,3 +62,18 @@ def _regret(results: "Results") -> Table:
     return Table(
         "Agents", ["agent", "regret", "95% interval", "worst decile", "best-arm pulls", "against leader"], rows
     )
+
+
+def _identification(results: "Results") -> Table:
+    rows = [
+        [
+            "{}, budget {:,}".format(*row.Index) if isinstance(row.Index, tuple) else row.Index,
+            figure(row.error_rate),
+            interval(row.error_low, row.error_high),
+            figure(row.pulls),
+            interval(row.pulls_low, row.pulls_high),
+            f"{row.undecided:.1%}",
+        ]
+        for row in results.summary().itertuples()
+    ]
+    return Table("Agents", ["agent", "error rate", "95% interval", "pulls", "95% interval", "undecided"], rows)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from risk_envs import BestArmEnv
 from risk_envs.arms import Arm
 from risk_envs.checks import Floats
 from risk_envs.envs.base import BanditEnv
@@ -14,12 +15,13 @@ _BINS = 70
 
 
 def arms_table(env: BanditEnv) -> pd.DataFrame:
-    """Each arm's `mean`, `risk` and `gap`; and for those that are drawn, a histogram as `edges` and `masses`."""
+    """Each arm's `mean`, `risk`, `gap` and `feasible`; for those drawn, a histogram of `edges` and `masses`."""
     order = np.argsort(env.arm_order)  # as they were given, whatever the last shuffle
     arms, names = env.arms, env.arm_names
     table = pd.DataFrame(
         {"arm": names, "mean": [arm.expectation() for arm in arms], "risk": env.risks, "gap": env.gaps}
     ).iloc[order]
+    table["feasible"] = env.feasible[order] if isinstance(env, BestArmEnv) else True
     drawn = set(table.nsmallest(DRAWN_ARMS, "risk").index)
     edges = _bin_edges([arms[index] for index in drawn])
     table["edges"] = [edges if index in drawn else edges[:0] for index in order]

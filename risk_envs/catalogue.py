@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium as gym
 
 from .envs.base import BanditEnv
-from .envs.regret import RiskBanditEnv
+from .envs.best_arm import BestArmEnv
+from .envs.regret import DEFAULT_HORIZON, RiskBanditEnv
 from .instances.commute import commute
 from .instances.families import bounded, heavy_tailed, sub_gaussian
 from .instances.flights import flights
@@ -20,12 +21,24 @@ INSTANCES: dict[str, Callable[..., Any]] = {
     "Flights": flights,
 }
 
+IDENTIFICATION_INSTANCES = ("SubGaussian", "Bounded", "HeavyTailed", "Flights")
+IDENTIFICATION_SETTINGS: dict[str, dict[str, Any]] = {
+    "Budget": {"budget": DEFAULT_HORIZON},
+    # Of the usual measures, only a quantile can be known with confidence on unbounded losses.
+    "Confidence": {"risk": "var:0.95", "delta": 0.05, "epsilon": 0.01},
+}
+
+
+def environment_class(options: dict[str, Any]) -> type[BanditEnv]:
+    """The kind of environment that these options ask for."""
+    return RiskBanditEnv if options.get("budget") is None and options.get("delta") is None else BestArmEnv
+
 
 def make(instance: str, **options: Any) -> BanditEnv:
     """The entry point of every built-in id. Options that the instance does not take go to the environment."""
     build = INSTANCES[instance]
     arms = build(**{name: options.pop(name) for name in inspect.signature(build).parameters if name in options})
-    return RiskBanditEnv(arms, **options)
+    return environment_class(options)(arms, **options)
 
 
 make.metadata = BanditEnv.metadata  # type: ignore[attr-defined]  # gym.make reads the render modes here
@@ -35,3 +48,8 @@ def register_built_in_ids() -> None:
     """Tell Gymnasium of them. They set no `max_episode_steps`, which would silently cap a user's horizon."""
     for instance in INSTANCES:
         gym.register(f"RiskBandit/{instance}-v0", f"{__name__}:make", kwargs={"instance": instance})
+    for instance in IDENTIFICATION_INSTANCES:
+        for setting, options in IDENTIFICATION_SETTINGS.items():
+            gym.register(
+                f"RiskBandit/{instance}{setting}-v0", f"{__name__}:make", kwargs={"instance": instance, **options}
+            )

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from . import checks
-from .measures import Measure, as_measure
+from .measures import Measure, VaR, as_measure
 
 
 @dataclass(frozen=True, init=False)
@@ -14,9 +14,14 @@ class Problem:
     Args:
         n_arms: The number of arms.
         risk: The measure to minimise, or its text form.
-        horizon: The number of pulls, if known.
+        horizon: The number of pulls, if known. A fixed budget is a horizon.
         support: Bounds on every arm's losses.
         sigma: A sub-Gaussian parameter that holds for every arm, if there is one.
+        delta: The largest chance of a wrong answer, for identification at fixed confidence.
+        epsilon: The slack in a right answer: in the level under VaR, otherwise in the risk's own units.
+        m: How many arms an answer names.
+        constraint: A second measure. Only arms for which it is at most `limit` are feasible.
+        limit: See `constraint`.
     """
 
     n_arms: int
@@ -24,6 +29,11 @@ class Problem:
     horizon: int | None
     support: tuple[float, float]
     sigma: float | None
+    delta: float | None
+    epsilon: float
+    m: int
+    constraint: Measure | None
+    limit: float | None
 
     def __init__(
         self,
@@ -32,6 +42,12 @@ class Problem:
         horizon: int | None = None,
         support: tuple[float, float] = (-math.inf, math.inf),
         sigma: float | None = None,
+        *,
+        delta: float | None = None,
+        epsilon: float = 0.0,
+        m: int = 1,
+        constraint: Measure | str | None = None,
+        limit: float | None = None,
     ) -> None:
         self.__dict__.update(
             n_arms=checks.integer("n_arms", n_arms, 1, checks.MAX_ARMS),
@@ -39,9 +55,46 @@ class Problem:
             horizon=None if horizon is None else checks.integer("horizon", horizon, 1, checks.MAX_HORIZON),
             support=checks.support(support),
             sigma=None if sigma is None else checks.number("sigma", sigma, 0, closed=True),
+            delta=None if delta is None else checks.level("delta", delta),
+            epsilon=checks.number("epsilon", epsilon, 0, closed=True),
+            m=checks.integer("m", m, 1),
+            constraint=None if constraint is None else as_measure(constraint),
+            limit=None if limit is None else checks.number("limit", limit),
         )
+        if isinstance(self.risk, VaR) and self.epsilon >= self.risk.alpha:
+            raise ValueError(
+                f"epsilon is slack in the level, so it must be below alpha {self.risk.alpha}, not {epsilon}"
+            )
+        if self.m > 1:
+            self.check_choice()
+        if (constraint is None) != (limit is None):
+            raise ValueError("a constraint and its limit go together, as in constraint='var:0.9', limit=5")
+        if constraint is not None and self.m > 1:
+            raise ValueError("a constraint goes with m=1 only")
 
     @property
     def loss_range(self) -> float:
         """The width of the support; infinite unless both its ends are known."""
         return self.support[1] - self.support[0]
+
+    @property
+    def sub_gaussian(self) -> float | None:
+        """`sigma`, or else half the range (Hoeffding's lemma), if either is known."""
+        return self.loss_range / 2 if self.sigma is None and math.isfinite(self.loss_range) else self.sigma
+
+    @property
+    def leniency(self) -> tuple[Measure, float]:
+        """(measure, slack): an arm is good enough if this measure of it is at most its rivals' risk plus the slack."""
+        if isinstance(self.risk, VaR):
+            return VaR(self.risk.alpha - self.epsilon), 0.0
+        return self.risk, self.epsilon
+
+    def check_choice(self) -> None:
+        """Raise unless there is something to identify."""
+        if self.m >= self.n_arms:
+            raise ValueError(f"m must be below the number of arms, {self.n_arms}, not {self.m}")
+
+    def check_budget(self) -> None:
+        """Raise unless the budget reaches beyond one pull of each arm."""
+        if self.horizon is not None and self.horizon <= self.n_arms:
+            raise ValueError(f"the budget must exceed the number of arms, {self.n_arms}, but is {self.horizon}")

@@ -1,5 +1,7 @@
 """When two computed numbers count as equal."""
 
+from typing import Any
+
 import numpy as np
 
 from .checks import Floats
@@ -8,10 +10,22 @@ RELATIVE_TOLERANCE = 1e-12
 """Risks this close differ by rounding alone."""
 
 
+def at_most(values: Floats, limit: Floats | float) -> Any:
+    """Whether each value is below the limit, or equal to it but for rounding."""
+    return values <= limit + RELATIVE_TOLERANCE * np.abs(limit)
+
+
 def gaps(risks: Floats) -> Floats:
     """How far each risk lies above the lowest; exactly 0 for those that tie with it."""
-    lowest = risks.min()
-    return np.where(risks - lowest <= RELATIVE_TOLERANCE * abs(lowest), 0.0, risks - lowest)
+    return np.where(at_most(risks, risks.min()), 0.0, risks - risks.min())
+
+
+def ranks(values: Floats) -> Any:
+    """Each value's place among the distinct values, from 0."""
+    order = values.argsort()
+    places = np.zeros(values.size, np.int64)
+    places[order[1:]] = np.cumsum(~at_most(values[order[1:]], values[order[:-1]]))
+    return places
 
 
 def tail_share(alpha: float) -> float:

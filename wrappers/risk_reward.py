@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from risk_envs import BestArmEnv
 from risk_envs.measures import Measure
 from risk_envs.measures.variational import Variational
 
@@ -19,7 +20,8 @@ class RiskReward(LossWrapper, gym.utils.RecordConstructorArgs):
     An arm's very first loss has no earlier v, and serves as its own. Under other measures the reward is minus the
     arm's running estimate.
 
-    What was learnt lasts across episodes, follows shuffled arms, and is cleared by a seeded reset.
+    What was learnt lasts across episodes, follows shuffled arms, and is cleared by a seeded reset. A `BestArmEnv`
+    already rewards the least risky answer, so its rewards pass through.
 
     Args:
         env: One of ours, or any bandit with discrete actions, whose loss is minus its reward.
@@ -41,7 +43,7 @@ class RiskReward(LossWrapper, gym.utils.RecordConstructorArgs):
 
     def step(self, action: Any) -> Any:
         observation, reward, terminated, truncated, info = super().step(action)
-        if self.last_pull:
+        if self.last_pull and not isinstance(self._bandit, BestArmEnv):
             reward = -self._cost(*self.last_pull)
         return observation, reward, terminated, truncated, info
 

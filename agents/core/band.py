@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import atoms, shelves
+from . import edges, shelves
 from .atoms import Atoms
 from .jit import inlined, kernel
 from .ledger import Ledger, floor, lowest_score, next_power_of_two
@@ -32,24 +32,6 @@ class Band(NamedTuple):
 
 
 @inlined
-def _lowered(share: float, cosine: float, sine: float) -> float:
-    """`share` = sin^2(a) becomes sin^2(a - angle): on that scale a frequency has the same noise everywhere."""
-    return max(math.sqrt(share) * cosine - math.sqrt(1 - share) * sine, 0.0) ** 2
-
-
-@inlined
-def _band_bound(band: Band, losses: Any, lowest: float, angle: float) -> float:
-    cursor, cosine, sine = atoms.begin(band.atoms), math.cos(angle), math.sin(angle)
-    for rank in range(losses.size - 1, -1, -1):
-        if rank == 0 or losses[rank - 1] < losses[rank]:
-            share = _lowered((losses.size - rank) / losses.size, cosine, sine)
-            cursor = atoms.add(band.atoms, cursor, losses[rank], share)
-            if share > band.measure.reach:
-                break
-    return atoms.finish(band.atoms, cursor, lowest, band.measure)
-
-
-@inlined
 def _moment_bound(band: Band, seen: Any, losses: Any, lowest: float, angle: float) -> float:
     sd, kurtosis = math.sqrt(seen.squares / seen.pulls), 0.0
     if sd > 0:
@@ -70,7 +52,8 @@ def _refresh(ledger: Ledger, band: Band, arm: int) -> None:
     if band.measure.kind == MOMENTS:
         band.bounds[arm] = _moment_bound(band, seen, shelves.losses_of(band.losses, arm), lowest, angle)
     else:
-        band.bounds[arm] = _band_bound(band, shelves.in_order(band.losses, arm), lowest, angle)
+        losses, turn = shelves.in_order(band.losses, arm), (math.cos(angle), math.sin(angle))
+        band.bounds[arm] = edges.arcsine_edge(band.measure, band.atoms, losses, lowest, seen.highest, *turn)
     band.due[arm] = seen.pulls * (1 + band.refresh)
 
 

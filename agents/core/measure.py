@@ -74,10 +74,9 @@ def curve_at(measure: CompiledMeasure, address: int, x: float) -> float:
 
 
 class MeasureLink:
-    """Makes the `CompiledMeasure` of one agent, and keeps alive what its addresses point to."""
+    """Makes the compiled measures of one agent, and keeps alive what their addresses point to."""
 
-    def __init__(self, measure: Measure) -> None:
-        self._measure = measure
+    def __init__(self) -> None:
         self._callbacks: list[Any] = []
         self._errors: list[BaseException] = []
 
@@ -91,13 +90,12 @@ class MeasureLink:
         if self._errors:
             raise self._errors.pop()
 
-    def compiled(self, by_curves: bool = False) -> CompiledMeasure:
+    def compiled(self, measure: Measure, by_curves: bool = False) -> CompiledMeasure:
         """With `by_curves` the agent reads a rank-dependent measure through its curves, and not its routine."""
-        measure = self._measure
         # A user's subclass may override anything, so only its Python methods can be trusted.
         if not (isinstance(measure, FormulaMeasure) and type(measure).__module__.startswith("risk_envs.")):
             kind = MONOTONE if measure.monotone else OTHER
-            return CompiledMeasure(kind, _read_only(np.zeros(1)), self._python_routine(), 0, 0.0, 1.0, 1.0)
+            return CompiledMeasure(kind, _read_only(np.zeros(1)), self._python_routine(measure), 0, 0.0, 1.0, 1.0)
         parameters = _read_only(measure.parameters)
         if isinstance(measure, MeanVariance):
             return CompiledMeasure(MOMENTS, parameters, 0, 0, 0.0, 1.0, 1.0)
@@ -107,8 +105,8 @@ class MeasureLink:
         distortion = _curve(measure.distortion).address if by_curves else 0
         return CompiledMeasure(RANKED, parameters, routine, distortion, *measure.curved, measure.reach)
 
-    def _python_routine(self) -> int:
-        measure, errors = self._measure, self._errors
+    def _python_routine(self, measure: Measure) -> int:
+        errors = self._errors
 
         def callback(atoms: int, weights: int, size: int, parameters: int, count: int) -> float:
             if not errors:

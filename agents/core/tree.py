@@ -101,3 +101,17 @@ def left_child(forest: Forest, index: int) -> int:
     if forest.nodes[index].left == 0:
         _open(forest, index)
     return forest.nodes[index].left
+
+
+@kernel
+def quantile(forest: Forest, arm: int, level: float) -> float:
+    """The arm's empirical quantile; infinite outside (0, 1]."""
+    if not 0 < level <= 1:
+        return math.inf if level > 1 else -math.inf
+    index, rank = arm, math.ceil(level * forest.nodes[arm].size)
+    while forest.nodes[index].low < forest.nodes[index].high:
+        index = left_child(forest, index)
+        if rank > forest.nodes[index].size:
+            rank -= forest.nodes[index].size
+            index += 1
+    return forest.nodes[index].low

@@ -18,6 +18,8 @@ from ..problem import Problem
 from . import rendering
 from .streams import Streams
 
+DEFAULT_RISK = "cvar:0.95"
+
 Observation = NDArray[np.float32]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 

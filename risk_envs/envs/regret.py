@@ -7,9 +7,8 @@ import numpy as np
 
 from .. import checks
 from ..measures import Measure
-from .base import BanditEnv, Observation, Step
+from .base import DEFAULT_RISK, BanditEnv, Observation, Step
 
-DEFAULT_RISK = "cvar:0.95"
 DEFAULT_HORIZON = 1000
 
 _OBSERVATION = np.ones(1, dtype=np.float32)  # not 0, which would silence a policy network's first layer

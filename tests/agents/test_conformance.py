@@ -3,6 +3,7 @@
 import copy
 import pickle
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import agents
 from agents.compiled import CompiledAgent
 from risk_bench.lineup import serving
-from risk_envs import RiskBanditEnv
+from risk_envs import BestArmEnv, RiskBanditEnv
 from risk_envs.arms import Beta, Constant, Finite, Gaussian
 from risk_envs.measures import MEASURES
 from tests.support import gym_loop
@@ -28,6 +29,11 @@ NAMES = [*agents.AGENTS, *(f"risk-lcb:bound={bound}" for bound in ("dkw", "lipsc
 def settings(arms):
     for risk in ("cvar:0.9", "mean-variance:1", *MEASURES):
         yield RiskBanditEnv(ARMS[arms], risk, STEPS)
+    yield BestArmEnv(ARMS[arms], "var:0.8", delta=0.3, epsilon=0.3)
+    yield BestArmEnv(ARMS[arms], "cvar:0.5", delta=0.1)
+    yield BestArmEnv(ARMS[arms], "cvar:0.5", budget=STEPS, m=2)
+    for constraint, limit in [("mean-variance:0", 0.2), ("var:0.7", 0.6)]:
+        yield BestArmEnv(ARMS[arms], "mean", delta=0.1, constraint=constraint, limit=limit)
 
 
 def pair(name, arms="bounded", seed=0):
@@ -116,7 +122,9 @@ def test_a_refusal_names_an_agent_that_serves(name):
             agents.factory(name)(env.problem, seed=0)
         except agents.Unsuited as refusal:
             advice = str(refusal).rpartition("use ")[2]
-            assert serving([text for text, kind in agents.AGENTS.items() if kind.__name__ in advice], env.problem)
+            named = [text for text, kind in agents.AGENTS.items() if kind.__name__ == advice.split()[0]]
+            hopeless = "give a budget" in str(refusal) and not serving(agents.AGENTS, env.problem)
+            assert serving(named, replace(env.problem, delta=None, horizon=STEPS) if hopeless else env.problem)
 
 
 def test_recommending_does_not_disturb_the_run(name):

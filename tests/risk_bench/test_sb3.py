@@ -13,6 +13,8 @@ from agents import Unsuited
 from examples import ppo_against_bandits
 from risk_bench import compare
 from risk_bench.sb3 import PolicyAgent, RiskCallback
+from risk_envs import BestArmEnv
+from risk_envs.arms import Gaussian
 from tests.support import IDS
 from wrappers import ArmStatistics, RiskReward
 
@@ -95,6 +97,21 @@ def test_the_adapter_acts_as_the_policy_does_in_its_wrappers():
     assert compare(env, drawing, 4, workers=1).runs.equals(compare(env, drawing, 4, workers=2).runs)
     with pytest.raises(Unsuited, match="2 arms"):
         compare("RiskBandit/Commute-v0", drawing)
+
+
+def test_ppo_learns_to_look_before_it_answers():
+    def make_env():
+        return both(BestArmEnv([Gaussian(0, 0.3), Gaussian(2, 0.3)], budget=6, shuffle=True))
+
+    model = PPO("MlpPolicy", make_vec_env(make_env, 8, seed=0), n_steps=64, batch_size=128, learning_rate=1e-3, seed=0)
+    model.learn(30_000, RiskCallback())
+    env, right = make_env(), 0
+    for seed in range(100):
+        (observation, _), over = env.reset(seed=seed), False
+        while not over:
+            observation, _, over, _, info = env.step(model.predict(observation, deterministic=True)[0])
+        right += info["correct"]
+    assert right >= 90  # a blind answer is right half the time
 
 
 def test_the_example_learns_to_explore(tmp_path, monkeypatch):

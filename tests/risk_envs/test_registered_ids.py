@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
 from risk_envs.measures import Mean
-from tests.support import IDS, REGRET_IDS
+from tests.support import IDS
 
 TRACES = json.loads((Path(__file__).parent / "traces.json").read_text())
 
@@ -68,7 +68,7 @@ def test_infos_are_plain_and_alike(name):
     assert {type(value) for value in infos[0].values()} <= {float, bool, int}
 
 
-@pytest.mark.parametrize("name", REGRET_IDS)
+@pytest.mark.parametrize("name", IDS)
 def test_the_lowest_mean_is_not_the_lowest_risk(name):
     env = gym.make(name).unwrapped
     assert env.gaps[env.true_values(Mean().of).argmin()] > 0

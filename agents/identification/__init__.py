@@ -1,0 +1,1 @@
+"""Agents that name the best arm, within a budget or at a stated confidence."""

@@ -1,0 +1,56 @@
+"""The base of the identification agents."""
+
+from typing import Any
+
+import numpy as np
+
+from risk_envs import Problem, ties
+
+from ..compiled import CompiledAgent
+from .plan import Plan
+
+
+class IdentificationAgent(CompiledAgent):
+    """Acts until it is `done`; then `recommend()` is its answer. Its state has a `plan`."""
+
+    _first_pulls = 1
+
+    def __init__(self, problem: Problem, seed: int | None = None, **options: Any) -> None:
+        problem.check_choice()
+        problem.check_budget()
+        super().__init__(problem, seed, **options)
+
+    @property
+    def done(self) -> bool:
+        """Whether the agent has its answer. Later updates leave that as it is."""
+        return bool(self._plan.status["done"][0])
+
+    def choose(self) -> int:
+        if self.done:
+            raise RuntimeError(f"{type(self).__name__} is done and pulls no more: call recommend() for its answer")
+        return super().choose()
+
+    def recommend(self) -> Any:
+        """An arm; a list of them if m > 1; None if none is feasible. Before `done`, only a guess."""
+        named = (np.flatnonzero(self._plan.arms["named"]) if self.done else self._guess()).tolist()
+        return sorted(named) if self.problem.m > 1 else next(iter(named), None)
+
+    @property
+    def _plan(self) -> Plan:
+        return self._state.plan
+
+    def _finished(self) -> bool:
+        return self.done
+
+    def _begin(self) -> None:
+        self._plan.request_all(np.arange(self.problem.n_arms), self._first_pulls, self.pulls)
+
+    def _guess(self) -> Any:
+        """The best m by their estimates, among the arms that are still in play and look feasible."""
+        arms = self._seemingly_feasible(np.flatnonzero(self._plan.arms["active"] | self._plan.arms["named"]))
+        return self._ranked(arms, self._estimates(self.problem.risk, arms))[: self.problem.m]
+
+    def _seemingly_feasible(self, arms: Any) -> Any:
+        if self.problem.constraint is None or self.problem.limit is None:
+            return arms
+        return arms[ties.at_most(self._estimates(self.problem.constraint, arms), self.problem.limit)]

@@ -1,0 +1,98 @@
+"""Identification goes in rounds: ask for some pulls, wait until they have all come in, then decide."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.jit import inlined
+from ..core.ledger import Ledger, clearly_below
+from ..core.rule import Rule
+
+_ARM = np.dtype(
+    [("target", "i8"), ("tie_rank", "i8"), ("lower", "f8"), ("upper", "f8"), ("active", "?"), ("named", "?")]
+)
+_STATUS = np.dtype([*((name, "i8") for name in ("owed", "queued", "cursor", "round")), ("done", "?")])
+
+
+class Plan(NamedTuple):
+    """The arms in `queue[:queued]` are pulled in turn, each up to its `target`. Rules keep bounds in `arms`."""
+
+    arms: Any
+    queue: Any
+    status: Any
+
+    @classmethod
+    def empty(cls, tie_order: Any) -> "Plan":
+        arms = np.zeros(tie_order.size, _ARM)
+        arms["tie_rank"], arms["lower"], arms["upper"], arms["active"] = tie_order, -np.inf, np.inf, True
+        return cls(arms, np.zeros(tie_order.size, np.int64), np.zeros(1, _STATUS))
+
+    def request_all(self, arms: Any, target: int, pulls: Any) -> None:
+        """From Python: start a round that brings each of `arms` to `target` pulls."""
+        owing = arms[pulls[arms] < target]
+        self.arms["target"][owing] = target
+        self.queue[: owing.size] = owing[np.argsort(self.arms["tie_rank"][owing])]
+        self.status[0] = (target - pulls[owing]).sum(), owing.size, 0, self.status["round"][0] + 1, False
+
+
+@inlined
+def request(ledger: Ledger, plan: Plan, arm: int, more: int) -> None:
+    """Add `more` pulls of an arm to this round."""
+    status = plan.status[0]
+    plan.arms[arm].target = ledger.arms[arm].pulls + more
+    plan.queue[status.queued] = arm
+    status.queued += 1
+    status.owed += more
+
+
+@inlined
+def name(plan: Plan, arm: int) -> None:
+    """Finish, with `arm` among the answer; -1 names none."""
+    plan.status[0].done = True
+    if arm >= 0:
+        plan.arms[arm].named = True
+
+
+@inlined
+def precedes(ledger: Ledger, plan: Plan, arm: int, value: float, holder: int, held: float) -> bool:
+    """Whether `arm` beats the `holder` (-1 for none): by a lower value, then fewer pulls, then its random rank."""
+    if holder < 0 or clearly_below(value, held):
+        return True
+    if clearly_below(held, value):
+        return False
+    surplus = ledger.arms[arm].pulls - ledger.arms[holder].pulls
+    return surplus < 0 if surplus else plan.arms[arm].tie_rank < plan.arms[holder].tie_rank
+
+
+@inlined
+def _choose(ledger: Ledger, state: Any) -> int:
+    plan = state.plan
+    position = plan.status[0].cursor
+    while ledger.arms[plan.queue[position]].pulls >= plan.arms[plan.queue[position]].target:
+        position = (position + 1) % plan.status[0].queued
+    return plan.queue[position]
+
+
+@inlined
+def _leave_to_python(ledger: Ledger, state: Any) -> None:
+    pass
+
+
+def rule(label: str, keep: Any, decide: Any = _leave_to_python) -> Rule:
+    """`keep(ledger, state, arm, loss)` stores a loss. `decide(ledger, state)` ends a round: it requests, or names."""
+
+    @inlined
+    def observe(ledger: Ledger, state: Any, arm: int, loss: float) -> bool:
+        status = state.plan.status[0]
+        if status.done:
+            return False
+        keep(ledger, state, arm, loss)
+        if ledger.arms[arm].pulls <= state.plan.arms[arm].target:
+            status.owed -= 1
+            status.cursor = status.cursor + 1 if status.cursor + 1 < status.queued else 0
+        if status.owed == 0:
+            status.queued = status.cursor = 0
+            decide(ledger, state)
+        return status.owed == 0
+
+    return Rule(label, _choose, observe)

@@ -1,0 +1,20 @@
+from risk_envs.measures import VaR
+
+from ..needs import CONFIDENCE, MEAN, SUB_GAUSSIAN, Need
+from .constrained import ConstrainedAgent, Constraint
+
+
+class QuantileConstrainedLUCB(ConstrainedAgent):
+    """Fixed confidence: the lowest mean among the arms whose VaR is within a limit.
+
+    Rule: that of `VALUCB`, with the share of losses above the limit, which must be at most 1 - alpha, for the variance.
+    Assumes: sub-Gaussian losses, such as bounded ones.
+    Paper: the problem is that of David, Szorenyi, Ghavamzadeh, Mannor and Shimkin (2018).
+    Differences: this is an adaptation of VA-LUCB, and not their algorithm.
+    """
+
+    needs = (CONFIDENCE, MEAN, Need("a VaR limit", lambda known: isinstance(known.constraint, VaR)), SUB_GAUSSIAN)
+
+    def _constraint(self, limit: float) -> Constraint:
+        alpha = vars(self.problem.constraint)["alpha"]
+        return Constraint(1 - alpha, 1.0, 2 * (self.problem.sub_gaussian or 0.0), threshold=limit)

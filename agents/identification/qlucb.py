@@ -1,0 +1,103 @@
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from risk_envs import Problem, checks
+from risk_envs.checks import Floats
+
+from ..core import tree
+from ..core.jit import inlined, kernel
+from ..core.ledger import Ledger
+from ..core.tree import Forest
+from ..needs import CONFIDENCE, ONE_ARM, QUANTILE, UNCONSTRAINED
+from . import lucb, plan
+from .base import IdentificationAgent
+from .plan import Plan
+
+_LOG_STEP = math.log(checks.MAX_HORIZON) / 4000
+
+
+@lru_cache(maxsize=64)
+def margins(level: float, error: float) -> Floats:
+    """The root s of the beta-binomial mixture, for N = exp(0), exp(_LOG_STEP), ...; N where there is none."""
+    u, sizes, surprise = level, np.exp(_LOG_STEP * np.arange(4002)), max(-math.log(2 * error), 1e-3)
+    r = u * (1 - u) * max(1000 / (2 * surprise + math.log1p(2 * surprise)) - 1, 0.001)
+
+    def log_beta(a: Any, b: Any) -> Any:
+        return special.betaln(a, b) + np.log(special.betainc(a, b, 1 - u))
+
+    def crossed(s: Floats) -> Any:
+        hits, misses = u * sizes + s, (1 - u) * sizes - s
+        mixture = log_beta(r / u + misses, r / (1 - u) + hits) - log_beta(r / u, r / (1 - u))
+        return mixture - hits * math.log(u) - misses * math.log1p(-u) >= -math.log(error)
+
+    low, high = np.zeros(sizes.size), (1 - u) * sizes
+    has_root = crossed(high)
+    for _ in range(45):
+        middle = (low + high) / 2
+        over = crossed(middle)
+        low, high = np.where(over, low, middle), np.where(over, middle, high)
+    table = np.where(has_root, high, sizes)
+    table.flags.writeable = False
+    return table
+
+
+class _State(NamedTuple):
+    plan: Plan
+    forest: Forest
+    alpha: float
+    epsilon: float
+    upper_margins: Any
+    lower_margins: Any
+
+
+@inlined
+def _margin(table: Any, pulls: int) -> float:
+    position = math.log(pulls) / _LOG_STEP
+    node = int(position)
+    return (table[node] + (position - node) * (table[node + 1] - table[node])) / pulls
+
+
+@inlined
+def _keep(ledger: Ledger, state: _State, arm: int, loss: float) -> None:
+    tree.insert(state.forest, arm, loss)
+    pulls, bounds = ledger.arms[arm].pulls, state.plan.arms[arm]
+    bounds.upper = tree.quantile(state.forest, arm, state.alpha - state.epsilon + _margin(state.upper_margins, pulls))
+    bounds.lower = tree.quantile(state.forest, arm, state.alpha - _margin(state.lower_margins, pulls))
+
+
+@kernel
+def _decide(ledger: Ledger, state: _State) -> None:
+    contenders = lucb.contest(ledger, state.plan, 1, 0.0)
+    if not state.plan.status[0].done:
+        for arm in contenders:
+            plan.request(ledger, state.plan, arm, 1)
+
+
+class QLUCB(IdentificationAgent):
+    """Fixed confidence, VaR: pulls the leader and its challenger until their confidence sequences part.
+
+    Rule: U is the empirical quantile at alpha - epsilon plus a beta-binomial mixture margin, L that at alpha less one.
+        The leader has the lowest U, the challenger the lowest L of the rest. Name the leader once U <= L;
+        else pull both.
+    Assumes: nothing of the losses.
+    Paper: Howard and Ramdas (2022).
+    Differences: the margins are interpolated from a table, in steps of 0.5% in N.
+    """
+
+    needs = (CONFIDENCE, QUANTILE, ONE_ARM, UNCONSTRAINED)
+    _rule = plan.rule("qlucb", _keep, _decide)
+
+    def __init__(self, problem: Problem, seed: int | None = None) -> None:
+        super().__init__(problem, seed)
+
+    def _empty_state(self, capacity: int) -> _State:
+        problem, alpha = self.problem, vars(self.problem.risk)["alpha"]
+        tables = (
+            margins(level, (problem.delta or 1) / problem.n_arms) for level in (alpha - problem.epsilon, 1 - alpha)
+        )
+        forest = Forest.empty(problem.n_arms, capacity)
+        return _State(Plan.empty(self._tie_order), forest, alpha, problem.epsilon, *tables)

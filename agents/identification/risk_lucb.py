@@ -1,0 +1,85 @@
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from risk_envs import Problem
+
+from ..core import edges, shelves
+from ..core.atoms import Atoms
+from ..core.jit import inlined, kernel
+from ..core.ledger import Ledger
+from ..core.measure import CompiledMeasure
+from ..core.shelves import Shelves
+from ..needs import BOUNDED, CONFIDENCE, MONOTONE, UNCONSTRAINED
+from . import lucb, plan
+from .base import IdentificationAgent
+from .plan import Plan
+
+_LOOK = np.dtype([("count", "i8"), ("next", "i8")])
+
+
+class _State(NamedTuple):
+    plan: Plan
+    losses: Shelves
+    atoms: Atoms
+    looks: Any
+    measure: CompiledMeasure
+    lenient: CompiledMeasure
+    slack: float
+    support: tuple[float, float]
+    delta: float
+    m: int
+
+
+@kernel
+def _look(ledger: Ledger, state: _State, arm: int) -> None:
+    look, pulls, bounds = state.looks[arm], ledger.arms[arm].pulls, state.plan.arms[arm]
+    look.count += 1
+    look.next = pulls + 1 + pulls // 16
+    # delta is shared among the arms, both edges, every rank, and the looks in proportion to 1 / (j (j + 1)).
+    divergence = math.log(2.0 * ledger.arms.size * pulls * look.count * (look.count + 1) / state.delta) / pulls
+    losses, (lowest, highest) = shelves.in_order(state.losses, arm), state.support
+    bounds.lower = edges.chernoff_edge(state.measure, state.atoms, losses, lowest, highest, divergence, -1.0)
+    bounds.upper = edges.chernoff_edge(state.lenient, state.atoms, losses, lowest, highest, divergence, 1.0)
+
+
+@inlined
+def _keep(ledger: Ledger, state: _State, arm: int, loss: float) -> None:
+    shelves.append(state.losses, arm, loss)
+    if ledger.arms[arm].pulls >= state.looks[arm].next:
+        _look(ledger, state, arm)
+
+
+@kernel
+def _decide(ledger: Ledger, state: _State) -> None:
+    leader, challenger = lucb.contest(ledger, state.plan, state.m, state.slack)
+    if not state.plan.status[0].done:
+        # Rounds grow with the sample, so the less known of the two goes alone: else it would never catch up.
+        arm = leader if ledger.arms[leader].pulls <= ledger.arms[challenger].pulls else challenger
+        plan.request(ledger, state.plan, arm, state.looks[arm].next - ledger.arms[arm].pulls)
+
+
+class RiskLUCB(IdentificationAgent):
+    """Fixed confidence, any monotone measure: a leader and a challenger on the two edges of a confidence band.
+
+    Rule: whenever an arm's sample has grown by 1/16, bound every tail share by Chernoff's inequality; the risks of the
+        band's edges are its L and U. The leader has the m-th lowest U, the challenger the lowest L of the rest. Stop
+        once U <= L + epsilon (under VaR epsilon is slack in the level); else pull whichever of the two has fewer pulls.
+    Assumes: losses within a known, bounded support.
+    Paper: none; this project's own construction. A union bound makes the band hold at all ranks and all looks at once.
+    """
+
+    needs = (CONFIDENCE, MONOTONE, BOUNDED, UNCONSTRAINED)
+    _rule = plan.rule("risk-lucb", _keep, _decide)
+
+    def __init__(self, problem: Problem, seed: int | None = None) -> None:
+        super().__init__(problem, seed)
+
+    def _empty_state(self, capacity: int) -> _State:
+        problem, (lenient, slack) = self.problem, self.problem.leniency
+        stores = Shelves.empty(problem.n_arms, capacity), Atoms.empty(capacity), np.zeros(problem.n_arms, _LOOK)
+        measures = self._link.compiled(problem.risk), self._link.compiled(lenient)
+        return _State(
+            Plan.empty(self._tie_order), *stores, *measures, slack, problem.support, problem.delta or 1, problem.m
+        )

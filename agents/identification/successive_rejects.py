@@ -1,0 +1,44 @@
+import math
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+
+from ..needs import BUDGET, ONE_ARM, UNCONSTRAINED
+from .budgeted import BudgetedAgent
+
+
+@lru_cache(maxsize=64)
+def phase_lengths(budget: int, n_arms: int) -> tuple[int, ...]:
+    """The pulls that each surviving arm has had by the end of each phase. Exact, so that none overruns the budget.
+
+    >>> phase_lengths(100, 4)
+    (16, 21, 31)
+    """
+    logbar = Fraction(1, 2) + sum(Fraction(1, count) for count in range(2, n_arms + 1))
+    return tuple(math.ceil((budget - n_arms) / (logbar * survivors)) for survivors in range(n_arms, 1, -1))
+
+
+class SuccessiveRejects(BudgetedAgent):
+    """Fixed budget: drops the worst-looking arm after each of K - 1 ever longer phases.
+
+    Rule: in phase k bring each survivor to ceil((n - K) / (logbar (K + 1 - k))) pulls, logbar = 1/2 + 1/2 + ... + 1/K,
+        then drop the highest estimate. A few pulls may be left unused.
+    Assumes: a budget n above K. Any measure will do.
+    Paper: Audibert, Bubeck and Munos (2010); under CVaR, Prashanth, Jagannathan and Kolla (2020); with the clipped
+        estimator, Kagrecha, Nair and Jagannathan (2019).
+    Differences: the heavy-tailed estimators take their centre and scale from the data;
+        `centre=0, scale=1` is the papers' rule.
+    """
+
+    needs = (BUDGET, ONE_ARM, UNCONSTRAINED)
+
+    def _decide(self, rounds: int) -> None:
+        survivors = np.flatnonzero(self._plan.arms["active"])
+        if rounds:
+            ranked = self._ranked(survivors, self._risks(survivors))
+            survivors, self._plan.arms["active"][ranked[-1]] = ranked[:-1], False
+        if survivors.size == 1:
+            self._name(survivors)
+        else:
+            self._request(survivors, phase_lengths(self.problem.horizon, self.problem.n_arms)[rounds])

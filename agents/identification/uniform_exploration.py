@@ -1,0 +1,19 @@
+import numpy as np
+
+from .budgeted import BudgetedAgent
+
+
+class UniformExploration(BudgetedAgent):
+    """Fixed budget: gives every arm the same share of it.
+
+    Rule: pull each arm floor(n / K) times, then name the m lowest estimates among the arms that look feasible.
+    Assumes: a budget n above K. Any measure and any constraint will do.
+    """
+
+    def _decide(self, rounds: int) -> None:
+        arms = np.arange(self.problem.n_arms)
+        if rounds == 0:
+            self._request(arms, (self.problem.horizon or 0) // arms.size)
+        else:
+            arms = self._seemingly_feasible(arms)
+            self._name(self._ranked(arms, self._risks(arms))[: self.problem.m] if arms.size else arms)

@@ -1,0 +1,21 @@
+from risk_envs.measures import MeanVariance
+
+from ..needs import BOUNDED, CONFIDENCE, MEAN, Need
+from .constrained import ConstrainedAgent, Constraint
+
+
+class VALUCB(ConstrainedAgent):
+    """Fixed confidence: the lowest mean among the arms whose variance is within a limit.
+
+    Rule: pull each arm twice. In round t, counted from K, the mean and the variance have the radius
+        sqrt(ln(2 K t^4 / delta) / (2N)). Drop arms that are surely infeasible. Stop when none is left, or when a surely
+        feasible arm's mean is surely lowest; else pull the lowest mean and, if they overlap, its challenger.
+    Assumes: bounded losses, and `constraint="mean-variance:0"`, which is the variance.
+    Paper: VA-LUCB of Hou, Tan and Zhong (2022).
+    Differences: the radii are scaled from [0, 1] to the support, and epsilon is slack in the mean.
+    """
+
+    needs = (CONFIDENCE, MEAN, Need("a variance limit", lambda known: known.constraint == MeanVariance(0)), BOUNDED)
+
+    def _constraint(self, limit: float) -> Constraint:
+        return Constraint(limit, self.problem.loss_range**2, self.problem.loss_range)

@@ -1,0 +1,34 @@
+"""What an agent may need of a problem. Refusals and the manual's table of agents are both made from these."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from risk_envs import Problem
+from risk_envs.measures import Mean, Measure, VaR
+
+
+class Unsuited(ValueError):
+    """The agent cannot serve this measure or problem. The message names one that can."""
+
+
+class Need(NamedTuple):
+    what: str
+    met: Callable[[Problem], bool]
+
+
+def measure(kind: type[Measure]) -> Need:
+    """The need for one kind of measure."""
+    return Need(f"the measure {kind.__name__}", lambda problem: isinstance(problem.risk, kind))
+
+
+MEAN, QUANTILE = measure(Mean), measure(VaR)
+MONOTONE = Need("a monotone measure", lambda problem: problem.risk.monotone)
+BOUNDED = Need("a bounded support", lambda problem: math.isfinite(problem.loss_range))
+SUB_GAUSSIAN = Need("a sigma or a bounded support", lambda problem: problem.sub_gaussian is not None)
+BUDGET = Need("a budget", lambda problem: problem.horizon is not None and problem.delta is None)
+CONFIDENCE = Need("a delta", lambda problem: problem.delta is not None)
+NO_DELTA = Need("a problem without a delta", lambda problem: problem.delta is None)
+ONE_ARM = Need("m = 1", lambda problem: problem.m == 1)
+UNCONSTRAINED = Need("a problem without a constraint", lambda problem: problem.constraint is None)
+REGRET = (NO_DELTA, ONE_ARM, UNCONSTRAINED)
