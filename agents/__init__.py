@@ -14,25 +14,35 @@ from .identification.successive_rejects import SuccessiveRejects
 from .identification.uniform_exploration import UniformExploration
 from .identification.va_lucb import VALUCB
 from .lcb import LCB
+from .multinomial_ts import MultinomialTS
+from .mv_lcb import MVLCB
 from .mvts import MVTS
 from .needs import Unsuited
+from .non_parametric_ts import NonParametricTS
 from .registry import AGENTS, factory
 from .risk_lcb import RiskLCB
+from .u_ucb import UUCB
 from .uniform import Uniform
+from .w_ucb import WUCB
 
 __all__ = [
     "AGENTS",
     "LCB",
+    "MVLCB",
     "MVTS",
     "QLUCB",
     "QPAC",
     "QSAR",
+    "UUCB",
     "VALUCB",
+    "WUCB",
     "Agent",
     "CVaRTS",
     "EpsilonGreedy",
     "Greedy",
     "MaxQ",
+    "MultinomialTS",
+    "NonParametricTS",
     "QuantileConstrainedLUCB",
     "RiskLCB",
     "RiskLUCB",

@@ -13,7 +13,7 @@ from risk_envs.envs.streams import LARGEST_BLOCK
 
 from .base import Agent
 from .core.ledger import grown
-from .core.measure import MeasureLink
+from .core.linking import MeasureLink
 from .core.rule import PAUSED, Feed, Rule
 from .needs import REGRET, Need, Unsuited
 
@@ -107,7 +107,7 @@ class CompiledAgent(Agent):
 
     def __getstate__(self) -> dict[str, Any]:
         # The state holds addresses that mean nothing in another process, so a copy relives the history instead.
-        kept = {key: value for key, value in vars(self).items() if key not in ("_ledger", "_state", "_link")}
+        kept = {key: value for key, value in vars(self).items() if key not in ("_ledger", "_state", "_link", "_rule")}
         return {"attributes": kept, "history": self.history, "rng": self._ledger.rng}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:

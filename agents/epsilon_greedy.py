@@ -6,7 +6,7 @@ from .index_agent import IndexAgent
 class EpsilonGreedy(IndexAgent):
     """Plays as `Greedy`, but pulls an arm at random with probability `epsilon`.
 
-    It serves any measure. Its regret is linear: at least epsilon times that of uniform play.
+    Guarantee: none; its regret is linear, at least epsilon times that of uniform play.
     """
 
     def __init__(self, problem: Problem, seed: int | None = None, epsilon: float = 0.1) -> None:

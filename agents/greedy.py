@@ -6,7 +6,7 @@ from .index_agent import IndexAgent
 class Greedy(IndexAgent):
     """Pulls each arm once, then always the lowest estimated risk.
 
-    It serves any measure and has no guarantee: one bad draw can shut the best arm out for good.
+    Guarantee: none; one bad draw can shut the best arm out for good.
     """
 
     def __init__(self, problem: Problem, seed: int | None = None) -> None:

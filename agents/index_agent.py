@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .compiled import CompiledAgent
 from .core import index
 from .core.index import Index, Width
@@ -14,9 +16,11 @@ class IndexAgent(CompiledAgent):
     _rule = index.RULE
     _width = Width()
     _epsilon = 0.0
+    _truncating_sigma = 0.0
 
     def _plug_in(self, capacity: int) -> PlugIn:
         return PlugIn.empty(self._link.compiled(self._objective()), self.problem.n_arms, capacity)
 
     def _empty_state(self, capacity: int) -> Any:
-        return Index.empty(self._plug_in(capacity), self.problem.n_arms, self._width, self._epsilon)
+        estimates = np.full(self.problem.n_arms, -np.inf)
+        return Index(self._plug_in(capacity), estimates, self._width, self._epsilon, self._truncating_sigma)

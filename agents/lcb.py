@@ -12,6 +12,7 @@ class LCB(IndexAgent):
 
     Rule: pull each arm once, then the lowest mean - sigma sqrt(8 ln t / N).
     Assumes: sigma-sub-Gaussian losses; `sigma` is the problem's unless given.
+    Guarantee: logarithmic regret in the mean, and none in any other measure.
     Paper: UCB1 of Auer, Cesa-Bianchi and Fischer (2002), for losses.
     Differences: where no sigma is known, the standard deviation of the losses seen stands in for it.
     """

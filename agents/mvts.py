@@ -36,6 +36,7 @@ class MVTS(CompiledAgent):
     Rule: pull each arm once. Then, in units of `scale`, draw a precision from Gamma((N + 1)/2, rate (1 + the sum of
         squared deviations)/2) and a mean from Normal(the sample mean, variance 1/N); pull the lowest mean-variance.
     Assumes: Gaussian losses with standard deviations up to `scale`.
+    Guarantee: logarithmic path regret on Gaussian arms, for `scale=1`.
     Paper: MVTS of Zhu and Tan (2020), which is `scale=1`.
     Differences: by default `scale` is the standard deviation of the losses seen, all arms weighted alike.
     """

@@ -20,14 +20,24 @@ from .identification.successive_rejects import SuccessiveRejects
 from .identification.uniform_exploration import UniformExploration
 from .identification.va_lucb import VALUCB
 from .lcb import LCB
+from .multinomial_ts import MultinomialTS
+from .mv_lcb import MVLCB
 from .mvts import MVTS
+from .non_parametric_ts import NonParametricTS
 from .risk_lcb import RiskLCB
+from .u_ucb import UUCB
 from .uniform import Uniform
+from .w_ucb import WUCB
 
 AGENTS: dict[str, type[CompiledAgent]] = {
     "risk-lcb": RiskLCB,
     "cvar-ts": CVaRTS,
     "mvts": MVTS,
+    "npts": NonParametricTS,
+    "multinomial-ts": MultinomialTS,
+    "u-ucb": UUCB,
+    "mv-lcb": MVLCB,
+    "w-ucb": WUCB,
     "lcb": LCB,
     "epsilon-greedy": EpsilonGreedy,
     "greedy": Greedy,

@@ -2,6 +2,7 @@ import math
 from typing import Any
 
 from risk_envs import Problem, checks, names
+from risk_envs.theory.constants import PROVEN_GROWTH, PROVEN_OFFSET
 
 from .core import band, dkw, index
 from .core.index import Width
@@ -10,23 +11,26 @@ from .index_agent import IndexAgent
 from .needs import MONOTONE, SUB_GAUSSIAN, Need
 
 _RULES = {"band": band.RULE, "dkw": dkw.RULE, "lipschitz": index.RULE, "proven": index.RULE}
-_GROWTH_AND_CONSTANT = {"lipschitz": (2.0, math.sqrt(32)), "proven": (32 * math.sqrt(math.e), 256 * math.sqrt(2))}
+_GROWTH_AND_CONSTANT = {"lipschitz": (2.0, math.sqrt(32)), "proven": (PROVEN_GROWTH, PROVEN_OFFSET)}
 
 
 class RiskLCB(IndexAgent):
     """Pulls the arm with the lowest optimistic bound on its risk.
 
     Rule: pull each arm once, then the lowest `bound`. An arm has N pulls, in round t of n.
-        "band": the risk once every tail share sin^2(a) is lowered to sin^2(a - sqrt(ln(n/N) / (4N))), the mass
-            going to the lowest possible loss. Under mean-variance, both moments are lowered by their standard
-            errors instead. An arm's bound is renewed when its pulls have grown by the share `refresh`, which keeps
-            the cost of a step flat; 0 renews it on every pull.
+        "band": the risk once every tail share sin^2(a) is lowered to min(sin^2(a - b), sin^2(a) cos^4(b)), with
+            b = sqrt(ln(n/N) / (4N)), the mass going to the lowest possible loss. This closely follows the
+            Kullback-Leibler band of level ln(n/N) / 2. Under mean-variance, both moments are lowered by their standard
+            errors instead; under other measures that are not monotone, moving both tails to the median is tried too.
+            An arm's bound is renewed when its pulls have grown by the share `refresh`, which keeps the cost of a
+            step flat; 0 renews it on every pull.
         "dkw": the same with every tail share lowered by sqrt(ln(2 n^2) / (2N)).
-        "lipschitz": the estimate less L sigma (sqrt(4 ln t / N) + sqrt(32 / N)).
-        "proven": the estimate less L sigma (32 sqrt(e ln t) + 256 sqrt 2) / sqrt N. This is the width of the regret
-            theorem, and plays round robin at any horizon that can be run.
-    Assumes: nothing for "band"; a monotone measure for "dkw"; for the others an L-Lipschitz measure and
+        "lipschitz": the estimate less L [sigma (sqrt(4 ln t / N) + sqrt(32 / N))]^h.
+        "proven": the estimate less L [sigma (32 sqrt(e ln t) + 256 sqrt 2) / sqrt N]^h. This is the width of the
+            regret theorem, and plays round robin at any horizon that can be run.
+    Assumes: nothing for "band"; a monotone measure for "dkw"; for the others an (L, h)-Hoelder measure and
         sigma-sub-Gaussian losses, `sigma` being the problem's unless given.
+    Guarantee: logarithmic regret for "proven", and for "dkw" under CVaR on bounded losses.
     Paper: Risk-LCB of Prashanth and Bhat (2022); "dkw" under CVaR is CVaR-UCB of Tamkin et al. (2019).
     Differences: "band" is this project's own, and has no proof. An unknown n is replaced by a power of two above t,
         and an unknown lowest loss by one a little below all those seen.
@@ -66,10 +70,12 @@ class RiskLCB(IndexAgent):
         return super()._empty_state(capacity)
 
     def _published_width(self, problem: Problem, bound: str, sigma: float | None) -> Width:
-        constant = problem.risk.lipschitz(problem.loss_range)
-        self._require(problem, Need(f"a Lipschitz measure for bound={bound}", lambda _: math.isfinite(constant)))
+        constant, order = problem.risk.holder(problem.loss_range)
+        self._require(
+            problem, Need(f"a Lipschitz or Hoelder measure for bound={bound}", lambda _: math.isfinite(constant))
+        )
         if sigma is None:
             self._require(problem, SUB_GAUSSIAN._replace(what=f"a sigma or a bounded support for bound={bound}"))
         known = problem.sub_gaussian or 0.0 if sigma is None else checks.number("sigma", sigma, 0)
         growth, offset = _GROWTH_AND_CONSTANT[bound]
-        return Width(constant, known * growth, known * offset)
+        return Width(constant, known * growth, known * offset, order)

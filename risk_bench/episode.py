@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from agents import Unsuited
 from agents.compiled import CompiledAgent
-from risk_envs import BestArmEnv, checks
+from risk_envs import BestArmEnv, checks, theory
+from risk_envs.checks import Floats
 from risk_envs.envs.base import BanditEnv
+from risk_envs.measures import MeanVariance
 
 from .lineup import Factory
 
@@ -41,10 +43,10 @@ def run(prototype: BanditEnv, factory: Factory, task: Task, tick: Tick) -> Row:
         before = agent.history[0].size  # a factory may have given it logged history
         for steps in agent.play(env.next_block, env.max_pulls):
             tick(steps)
-        arms = agent.history[0][before:]
+        arms, losses = (log[before:] for log in agent.history)
     else:
-        arms = _gymnasium_loop(env, observation, agent, tick)
-    outcome = _verdict(env, agent, arms.size) if isinstance(env, BestArmEnv) else _regret(env, arms)
+        arms, losses = _gymnasium_loop(env, observation, agent, tick)
+    outcome = _verdict(env, agent, arms.size) if isinstance(env, BestArmEnv) else _regret(env, arms, losses)
     return {"agent": task.agent, "seed": task.seed, **outcome}
 
 
@@ -74,22 +76,26 @@ def _runs_compiled(agent: Any) -> bool:
     )
 
 
-def _gymnasium_loop(env: BanditEnv, observation: Any, agent: Any, tick: Tick) -> NDArray[np.int32]:
-    arms, answers = array("i"), isinstance(env, BestArmEnv)
+def _gymnasium_loop(env: BanditEnv, observation: Any, agent: Any, tick: Tick) -> tuple[NDArray[np.int32], Floats]:
+    arms, losses, answers = array("i"), array("d"), isinstance(env, BestArmEnv)
     while len(arms) < env.max_pulls and not (answers and getattr(agent, "done", False)):
         arm = checks.integer("the action", agent.act(observation), 0, env.problem.n_arms - 1)
         observation, _, _, _, info = env.step(arm)
         agent.update(arm, loss=info["loss"])
         arms.append(arm)
+        losses.append(info["loss"])
         tick(len(arms))
-    return np.asarray(arms)
+    return np.asarray(arms), np.asarray(losses)
 
 
-def _regret(env: BanditEnv, arms: NDArray[np.int32]) -> Row:
+def _regret(env: BanditEnv, arms: NDArray[np.int32], losses: Floats) -> Row:
     gaps = env.gaps[arms]
     best_arm_share = float((gaps == 0).mean())
     curve = np.cumsum(gaps, out=gaps)[checkpoints(arms.size) - 1]
-    return {"regret": float(curve[-1]), "best_arm_share": best_arm_share, "curve": curve}
+    row = {"regret": float(curve[-1]), "best_arm_share": best_arm_share, "curve": curve}
+    if isinstance(env.problem.risk, MeanVariance):
+        row["path_regret"] = theory.path_regret(losses, env.problem.risk, float(env.risks.min()))
+    return row
 
 
 def _verdict(env: BestArmEnv, agent: Any, pulls: int) -> Row:

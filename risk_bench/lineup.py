@@ -12,7 +12,7 @@ Factory = Callable[..., Any]
 AgentsArgument = Iterable[str] | Mapping[str, Factory | str] | None
 
 # From each group, the first agent that serves the problem.
-_REGRET_DEFAULTS = [("cvar-ts", "mvts"), ("risk-lcb",), ("lcb",), ("uniform",)]
+_REGRET_DEFAULTS = [("cvar-ts", "mvts", "npts"), ("risk-lcb",), ("lcb",), ("uniform",)]
 _IDENTIFICATION_DEFAULTS: list[tuple[str, ...]] = [
     ("sr", "qsar"),
     ("uniform-exploration",),

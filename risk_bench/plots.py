@@ -1,6 +1,7 @@
 """Figures. They are made without pyplot, so they need no screen and leave no global state."""
 
 import textwrap
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,14 +22,14 @@ def plain(text: Any, width: int = 40) -> str:
     return textwrap.fill(str(text), width, max_lines=3, placeholder="...").replace("$", r"\$")
 
 
-def comparison(results: "Results") -> Figure:
+def comparison(results: "Results", overlays: Mapping[str, Callable[[Any], Any]]) -> Figure:
     """How the agents did, beside what they were up against."""
     figure = Figure(figsize=(11.5, 4.8), dpi=130, layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=(3, 2))
     figure.suptitle(plain(results.title, 130))
-    {"regret": _regret_curves, "budget": _error_rates, "confidence": _stopping_times}[results.setting["goal"]](
-        left, results
-    )
+    draw = {"regret": _regret_curves, "budget": _error_rates, "confidence": _stopping_times}[results.setting["goal"]]
+    lines = draw(left, results)
+    _legend(left, [*lines.items(), *_overlay(left, results, overlays)])
     _distributions(right, results.arms)
     for axes in (left, right):
         axes.spines[["top", "right"]].set_visible(False)
@@ -39,48 +40,62 @@ def _style(rank: int) -> dict[str, Any]:
     return {"color": f"C{rank % 10}", "linestyle": ("-", "--", ":")[rank // 10 % 3]}
 
 
-def _regret_curves(axes: Axes, results: "Results") -> None:
-    steps, ranked, lines = results.curves.columns.to_numpy(), results.summary().index, []
-    for rank, agent in enumerate(ranked):
+def _legend(axes: Axes, entries: list[tuple[str, Any]]) -> None:
+    # matplotlib drops a label that starts with an underscore, so the texts are set afterwards.
+    legend = axes.legend([line for _, line in entries], ["?"] * len(entries), frameon=False)
+    for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(plain(label))
+
+
+def _overlay(axes: Axes, results: "Results", overlays: Mapping[str, Callable[[Any], Any]]) -> list[tuple[str, Any]]:
+    if not overlays:
+        return []
+    steps = results.runs["budget"].unique() if "budget" in results.runs else results.curves.columns.to_numpy()
+    if steps.size < 2:
+        raise ValueError("an overlay needs regret curves or a sweep of budgets")
+    top, entries = axes.get_ylim()[1], []
+    for rank, (label, curve) in enumerate(overlays.items()):
+        entries.append((label, axes.plot(steps, curve(steps), color="black", dashes=(2 + 3 * rank, 2))[0]))
+    if axes.dataLim.ymax > 5 * top:  # proven bounds are often thousands of times the truth
+        axes.set_yscale("log")
+    axes.autoscale(axis="y")
+    return entries
+
+
+def _regret_curves(axes: Axes, results: "Results") -> dict[str, Any]:
+    steps, lines = results.curves.columns.to_numpy(), {}
+    for rank, agent in enumerate(results.summary().index):
         mean, low, high = statistics.mean_interval(results.curves[results.runs["agent"] == agent])
-        lines += axes.plot(steps, mean, **_style(rank))
+        lines[agent] = axes.plot(steps, mean, **_style(rank))[0]
         axes.fill_between(steps, low, high, color=_style(rank)["color"], alpha=0.2, linewidth=0)
     axes.set(xlabel="pulls", ylabel="cumulative risk regret", title="Mean regret, with 95% bands")
     axes.set_ylim(bottom=0)
     axes.margins(x=0)
-    _legend(axes, lines, ranked)
+    return lines
 
 
-def _legend(axes: Axes, lines: list[Any], labels: Any) -> None:
-    # matplotlib drops a label that starts with an underscore, so the texts are set afterwards.
-    for text, label in zip(axes.legend(lines, ["?"] * len(lines), frameon=False).get_texts(), labels, strict=True):
-        text.set_text(plain(label))
-
-
-def _error_rates(axes: Axes, results: "Results") -> None:
-    agents, budgets, lines = results.runs["agent"].unique(), results.runs["budget"].unique(), []
-    for rank, agent in enumerate(agents):
-        rows = results.summary().loc[[agent]]
+def _error_rates(axes: Axes, results: "Results") -> dict[str, Any]:
+    budgets, summary, lines = results.runs["budget"].unique(), results.summary(), {}
+    for rank, agent in enumerate(results.runs["agent"].unique()):
+        rows = summary.loc[[agent]]
         rate, places = rows["error_rate"], budgets if budgets.size > 1 else [rank]
         bars = [rate - rows["error_low"], rows["error_high"] - rate]
-        lines.append(axes.errorbar(places, rate, bars, marker="o", capsize=3, **_style(rank)))
+        lines[agent] = axes.errorbar(places, rate, bars, marker="o", capsize=3, **_style(rank))
     axes.set(ylabel="share of wrong answers", title="Error rate, with 95% intervals", xlabel="budget")
     axes.set_ylim(bottom=0)
-    if budgets.size > 1:
-        _legend(axes, lines, agents)
-    else:
-        axes.set(xlabel="agent", xlim=(-0.5, agents.size - 0.5))
-        axes.set_xticks(range(agents.size), [plain(agent, 20) for agent in agents])
+    if budgets.size == 1:
+        axes.set(xlabel="agent", xticks=[], xlim=(-0.5, len(lines) + 0.5))
+    return lines
 
 
-def _stopping_times(axes: Axes, results: "Results") -> None:
-    ranked, lines = results.summary().index, []
-    for rank, agent in enumerate(ranked):
+def _stopping_times(axes: Axes, results: "Results") -> dict[str, Any]:
+    lines = {}
+    for rank, agent in enumerate(results.summary().index):
         rows = results.runs[results.runs["agent"] == agent].sort_values("pulls")
         stopped = np.cumsum([0, *~rows["undecided"]]) / len(rows)
-        lines += axes.step([rows["pulls"].iloc[0], *rows["pulls"]], stopped, where="post", **_style(rank))
+        lines[agent] = axes.step([rows["pulls"].iloc[0], *rows["pulls"]], stopped, where="post", **_style(rank))[0]
     axes.set(xscale="log", xlabel="pulls", ylabel="share of runs that have answered", title="Pulls until stopping")
-    _legend(axes, lines, ranked)
+    return lines
 
 
 def _distributions(axes: Axes, arms: pd.DataFrame) -> None:

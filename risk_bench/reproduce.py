@@ -2,13 +2,17 @@
 
 import math
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from risk_envs import checks, names
+from risk_envs.arms import Finite
 from risk_envs.catalogue import environment_class
-from risk_envs.measures import as_measure
+from risk_envs.measures import Measure, as_measure
 
 from . import arm_specs, statistics, tables
 from .runner import compare
@@ -48,12 +52,25 @@ def figures(name: str, runs: int | None = None, workers: int | None = None) -> I
     runs = checks.integer("runs", experiment["runs"] if runs is None else runs, 2)
     for case in experiment["case"]:
         options = experiment.get("env", {}) | case.get("env", {})
-        arms = arm_specs.build(case.get("arms") or experiment["arms"], as_measure(options["risk"]))
         for reference in case["figures"]:
             given = options | {key: reference[key] for key in ("budget",) if key in reference}
-            rows = compare(environment_class(given)(arms, **given), [reference["agent"]], runs, workers=workers).runs
+            rows = pd.concat(
+                compare(environment_class(given)(arms, **given), [reference["agent"]], seeds, workers=workers).runs
+                for arms, seeds in _instances(experiment | case, as_measure(options["risk"]), runs)
+            )
             label = case["label"] + (f", budget {reference['budget']:,}" if "budget" in reference else "")
             yield Figure(label, reference["agent"], *_measured(experiment, rows), *_reference(experiment, reference))
+
+
+def _instances(case: dict[str, Any], measure: Measure, runs: int) -> Iterator[tuple[list[Any], Iterable[int]]]:
+    """Sets of arms, each with its seeds."""
+    if "random_arms" not in case:
+        yield arm_specs.build(case["arms"], measure), range(runs)
+        return
+    rng, outcomes = np.random.default_rng(0), case["random_arms"]["outcomes"]
+    for seed in range(runs):
+        draws = rng.dirichlet(np.ones(len(outcomes)), case["random_arms"]["count"])
+        yield [Finite(outcomes, probabilities) for probabilities in draws], [seed]
 
 
 def _measured(experiment: dict[str, Any], rows: Any) -> tuple[float, float, float, float]:

@@ -1,5 +1,6 @@
 """The outcome of a comparison."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -73,7 +74,8 @@ class Results:
 
         `regret` is the mean over seeds, with a 95% interval from `regret_low` to `regret_high`; `worst_decile` is its
         mean over the worst tenth of them. `behind_leader` is the mean difference from the leader, seed by seed,
-        and `beyond_noise` whether a paired t-test confirms it at 5%, shared among all pairs of agents.
+        and `beyond_noise` whether a paired t-test confirms it at 5%, shared among all pairs of agents. Under
+        mean-variance there is also the mean `path_regret`.
 
         For identification: `error_rate`, the share of runs with a wrong answer, and the mean `pulls`, each with a
         95% interval; and the share of runs that were `undecided`, whose pulls count as the cap.
@@ -81,11 +83,16 @@ class Results:
         regret = self.setting["goal"] == "regret"
         return statistics.regret_summary(self.runs) if regret else statistics.identification_summary(self.runs)
 
-    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
-        """The agents' results beside the arms' distributions; also written to `path`, if one is given."""
+    def plot(
+        self, path: str | PathLike[str] | None = None, overlays: Mapping[str, Callable[[Any], Any]] | None = None
+    ) -> "Figure":
+        """The agents' results beside the arms' distributions; also written to `path`, if one is given.
+
+        `overlays` are further curves by label, each a function of an array of horizons or budgets.
+        """
         from . import plots  # matplotlib is slow to import
 
-        figure = plots.comparison(self)
+        figure = plots.comparison(self, overlays or {})
         if path is not None:
             figure.savefig(path)
         return figure

@@ -61,6 +61,7 @@ def regret_summary(runs: pd.DataFrame) -> pd.DataFrame:
                 "best_arm_share": rows["best_arm_share"].mean(),
                 "behind_leader": behind,
                 "beyond_noise": bool(at_least > 0),
+                **({"path_regret": rows["path_regret"].mean()} if "path_regret" in rows else {}),
             }
         )
     return pd.DataFrame(summary, index=pd.Index(ranked, name="agent"))

@@ -27,6 +27,12 @@ def interval(low: float, high: float) -> str:
     return "n/a" if math.isnan(low) else f"{figure(low)} to {figure(high)}"
 
 
+def markdown(table: Table) -> str:
+    """The table for a page of the manual."""
+    lines = [table.header, ["---"] * len(table.header), *table.rows]
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+
+
 def of_results(results: "Results") -> list[Table]:
     """The arms, then the agents."""
     return [_arms(results), _regret(results) if results.setting["goal"] == "regret" else _identification(results)]
@@ -48,6 +54,7 @@ def _against_leader(rank: int, row: Any) -> str:
 
 
 def _regret(results: "Results") -> Table:
+    summary = results.summary()
     rows = [
         [
             row.Index,
@@ -57,11 +64,13 @@ def _regret(results: "Results") -> Table:
             f"{row.best_arm_share:.1%}",
             _against_leader(rank, row),
         ]
-        for rank, row in enumerate(results.summary().itertuples())
+        for rank, row in enumerate(summary.itertuples())
     ]
-    return Table(
-        "Agents", ["agent", "regret", "95% interval", "worst decile", "best-arm pulls", "against leader"], rows
-    )
+    header = ["agent", "regret", "95% interval", "worst decile", "best-arm pulls", "against leader"]
+    if "path_regret" in summary:
+        header.append("path regret")
+        rows = [[*row, figure(value)] for row, value in zip(rows, summary["path_regret"], strict=True)]
+    return Table("Agents", header, rows)
 
 
 def _identification(results: "Results") -> Table:

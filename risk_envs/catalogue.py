@@ -9,9 +9,12 @@ import gymnasium as gym
 from .envs.base import BanditEnv
 from .envs.best_arm import BestArmEnv
 from .envs.regret import DEFAULT_HORIZON, RiskBanditEnv
+from .instances.clinical_trial import clinical_trial
 from .instances.commute import commute
 from .instances.families import bounded, heavy_tailed, sub_gaussian
 from .instances.flights import flights
+from .instances.lottery import lottery
+from .instances.portfolio import portfolio
 
 INSTANCES: dict[str, Callable[..., Any]] = {
     "SubGaussian": sub_gaussian,
@@ -19,7 +22,11 @@ INSTANCES: dict[str, Callable[..., Any]] = {
     "HeavyTailed": heavy_tailed,
     "Commute": commute,
     "Flights": flights,
+    "Lottery": lottery,
+    "Portfolio": portfolio,
+    "ClinicalTrial": clinical_trial,
 }
+OWN_DEFAULTS = {"Lottery": {"risk": "cpt"}}
 
 IDENTIFICATION_INSTANCES = ("SubGaussian", "Bounded", "HeavyTailed", "Flights")
 IDENTIFICATION_SETTINGS: dict[str, dict[str, Any]] = {
@@ -47,7 +54,11 @@ make.metadata = BanditEnv.metadata  # type: ignore[attr-defined]  # gym.make rea
 def register_built_in_ids() -> None:
     """Tell Gymnasium of them. They set no `max_episode_steps`, which would silently cap a user's horizon."""
     for instance in INSTANCES:
-        gym.register(f"RiskBandit/{instance}-v0", f"{__name__}:make", kwargs={"instance": instance})
+        gym.register(
+            f"RiskBandit/{instance}-v0",
+            f"{__name__}:make",
+            kwargs={"instance": instance, **OWN_DEFAULTS.get(instance, {})},
+        )
     for instance in IDENTIFICATION_INSTANCES:
         for setting, options in IDENTIFICATION_SETTINGS.items():
             gym.register(

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 MAX_ARMS = 10_000
+MAX_OUTCOMES = 1000
 MAX_HORIZON = 100_000_000
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import checks
 from .measures import CVaR, Mean, MeanCVaR
-from .measures.rank_dependent import tail_shares
+from .measures.rank_limit import tail_shares
 
 
 def _as_blend(measure: Mean | MeanCVaR) -> MeanCVaR:

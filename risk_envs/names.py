@@ -37,7 +37,8 @@ def parse(
         module = importlib.import_module(name)
         if not hasattr(module, attribute):
             raise unknown(f"{kind} in {name}", attribute, dir(module))
-        factory = getattr(module, attribute)
+        found = getattr(module, attribute)
+        factory = found if callable(found) else lambda: found
     return factory, _keywords(name, options, list(inspect.signature(factory).parameters.values())[leading:])
 
 

@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from . import checks
 from .measures import Measure, VaR, as_measure
 
@@ -17,6 +20,7 @@ class Problem:
         horizon: The number of pulls, if known. A fixed budget is a horizon.
         support: Bounds on every arm's losses.
         sigma: A sub-Gaussian parameter that holds for every arm, if there is one.
+        outcomes: Every possible loss, if they are few and known. They narrow the support.
         delta: The largest chance of a wrong answer, for identification at fixed confidence.
         epsilon: The slack in a right answer: in the level under VaR, otherwise in the risk's own units.
         m: How many arms an answer names.
@@ -29,6 +33,7 @@ class Problem:
     horizon: int | None
     support: tuple[float, float]
     sigma: float | None
+    outcomes: tuple[float, ...] | None
     delta: float | None
     epsilon: float
     m: int
@@ -43,17 +48,24 @@ class Problem:
         support: tuple[float, float] = (-math.inf, math.inf),
         sigma: float | None = None,
         *,
+        outcomes: ArrayLike | None = None,
         delta: float | None = None,
         epsilon: float = 0.0,
         m: int = 1,
         constraint: Measure | str | None = None,
         limit: float | None = None,
     ) -> None:
+        support = checks.support(support)
+        listed = None if outcomes is None else tuple(np.unique(checks.vector("outcomes", outcomes)).tolist())
+        if listed:
+            checks.integer("the number of outcomes", len(listed), 1, checks.MAX_OUTCOMES)
+            support = checks.loss(listed[0], support), checks.loss(listed[-1], support)
         self.__dict__.update(
+            outcomes=listed,
             n_arms=checks.integer("n_arms", n_arms, 1, checks.MAX_ARMS),
             risk=as_measure(risk),
             horizon=None if horizon is None else checks.integer("horizon", horizon, 1, checks.MAX_HORIZON),
-            support=checks.support(support),
+            support=support,
             sigma=None if sigma is None else checks.number("sigma", sigma, 0, closed=True),
             delta=None if delta is None else checks.level("delta", delta),
             epsilon=checks.number("epsilon", epsilon, 0, closed=True),

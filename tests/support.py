@@ -1,11 +1,14 @@
 """Instances and plain, slow versions that the tests share."""
 
+from dataclasses import dataclass
+
 import gymnasium as gym
 import numpy as np
 
 import risk_envs
 from risk_envs.arms import Beta, Gaussian, Lomax
 from risk_envs.instances.flights import flights
+from risk_envs.measures import MEASURES, OCE, Distortion, Measure, Shortfall, Spectral, as_measure
 
 IDS = [name for name in gym.registry if name.startswith("RiskBandit/")]
 REGRET_IDS = [name for name in IDS if isinstance(gym.make(name).unwrapped, risk_envs.RiskBanditEnv)]
@@ -46,3 +49,32 @@ def shares_of_uniform(results):
 
 def standard_error(values):
     return np.std(values, ddof=1) / np.sqrt(len(values))
+
+
+@dataclass(frozen=True)
+class Semideviation(Measure):
+    """A user's measure, which is monotone."""
+
+    monotone = True
+
+    def risk(self, atoms, weights):
+        mean = weights @ atoms
+        return mean + np.sqrt(weights @ np.maximum(atoms - mean, 0) ** 2)
+
+
+@dataclass(frozen=True)
+class Deviation(Measure):
+    """A user's measure, which is not."""
+
+    def risk(self, atoms, weights):
+        return weights @ atoms + 3 * weights @ abs(atoms - weights @ atoms)
+
+
+BUILT_IN = {name: as_measure(name) for name in MEASURES} | {
+    "spectral": Spectral(lambda u: 3 * u**2),
+    "distortion": Distortion(np.sqrt),
+    "rank-dependent utility": Distortion(lambda s: 1 - (1 - s) ** 2, utility=lambda x: x + max(x, 0)),
+    "shortfall": Shortfall(lambda y: np.where(y > 0, 4 * y, y), 0),
+    "oce": OCE(lambda y: max(0.25 * y, 4 * y)),
+}
+EVERY_MEASURE = BUILT_IN | {"own, monotone": Semideviation(), "own": Deviation()}

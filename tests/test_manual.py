@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from risk_bench import agent_table
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORTENED = {"ppo_against_bandits.py": (1000, 2)}
@@ -39,3 +41,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda example: example.name)
 def test_examples(example, tmp_path):
     assert python(example, *SHORTENED.get(example.name, ()), cwd=tmp_path)
+
+
+def test_the_table_of_agents_is_up_to_date():
+    assert (ROOT / "docs/agent-table.md").read_text() == agent_table.text()

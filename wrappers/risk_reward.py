@@ -11,6 +11,8 @@ from risk_envs.measures.variational import Variational
 from .base import LossWrapper
 from .running import Running
 
+_LARGEST_COST = 1e30  # an exponential surrogate can overflow, and learners keep rewards in float32
+
 
 class RiskReward(LossWrapper, gym.utils.RecordConstructorArgs):
     """Reshapes the reward so that each arm's mean reward settles at minus its risk. The true risks are never read.
@@ -52,5 +54,5 @@ class RiskReward(LossWrapper, gym.utils.RecordConstructorArgs):
         before = running.value
         running.add(loss)
         if self._variational:
-            return float(self._variational.surrogate(loss, loss if before is None else before))
+            return min(float(self._variational.surrogate(loss, loss if before is None else before)), _LARGEST_COST)
         return running.value or 0.0

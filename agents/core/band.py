@@ -9,7 +9,7 @@ from . import edges, shelves
 from .atoms import Atoms
 from .jit import inlined, kernel
 from .ledger import Ledger, floor, lowest_score, next_power_of_two
-from .measure import MOMENTS, CompiledMeasure, combine_moments
+from .measure import MOMENTS, OTHER, CompiledMeasure, combine_moments
 from .rule import Rule
 from .shelves import Shelves
 
@@ -38,7 +38,8 @@ def _moment_bound(band: Band, seen: Any, losses: Any, lowest: float, angle: floa
         for loss in losses:
             kurtosis += ((loss - seen.mean) * (1 / sd)) ** 4
     # 2 * angle is sqrt(2 level) standard errors of a mean, in units of sd.
-    mean = max(seen.mean - 2 * angle * sd - math.sin(angle) ** 2 * (seen.mean - lowest), lowest)
+    kept = edges.lowered(1.0, math.cos(angle), math.sin(angle))
+    mean = max(seen.mean - 2 * angle * sd - (1 - kept) * (seen.mean - lowest), lowest)
     sd *= max(1 - angle * math.sqrt(kurtosis / seen.pulls), 0.0)
     return combine_moments(mean, sd * sd, band.measure.parameters[0])
 
@@ -54,6 +55,8 @@ def _refresh(ledger: Ledger, band: Band, arm: int) -> None:
     else:
         losses, turn = shelves.in_order(band.losses, arm), (math.cos(angle), math.sin(angle))
         band.bounds[arm] = edges.arcsine_edge(band.measure, band.atoms, losses, lowest, seen.highest, *turn)
+        if band.measure.kind == OTHER:
+            band.bounds[arm] = min(band.bounds[arm], edges.squeezed_risk(band.measure, band.atoms, losses, *turn))
     band.due[arm] = seen.pulls * (1 + band.refresh)
 
 

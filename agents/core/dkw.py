@@ -34,7 +34,7 @@ def _choose(ledger: Ledger, dkw: Dkw) -> int:
         if seen.pulls:
             moved, lowest = math.sqrt(level / (2 * seen.pulls)), floor(ledger, arm)
             if moved != bound.moved or lowest != bound.floor:
-                bound.value = plug_in.lowered_risk(dkw.plug_in, arm, moved, lowest)
+                bound.value = plug_in.lowered_risk(dkw.plug_in, arm, moved, lowest, seen.highest)
                 bound.moved, bound.floor = moved, lowest
         seen.score = bound.value if seen.pulls else -math.inf
     return lowest_score(ledger)

@@ -35,6 +35,12 @@ def _turned(share: float, cosine: float, sine: float) -> float:
 
 
 @inlined
+def lowered(share: float, cosine: float, sine: float) -> float:
+    """As `_turned`, which near a share of 1 moves only half the mass that Chernoff's bound does; this moves it all."""
+    return min(_turned(share, cosine, sine), share * (cosine * cosine) ** 2)
+
+
+@inlined
 def _chernoff(share: float, divergence: float, side: float) -> float:
     """A share q at least as far to that `side` as the root of kl(share, q) = divergence."""
     p = share if side < 0 else 1 - share
@@ -48,4 +54,15 @@ def _chernoff(share: float, divergence: float, side: float) -> float:
     return q if side < 0 else 1 - q
 
 
-arcsine_edge, chernoff_edge = _edge(_turned), _edge(_chernoff)
+arcsine_edge, chernoff_edge = _edge(lowered), _edge(_chernoff)
+
+
+@kernel
+def squeezed_risk(measure: CompiledMeasure, scratch: Atoms, losses: Any, cosine: float, sine: float) -> float:
+    """The risk of the law in the arcsine band that is gathered most closely around its median."""
+    cursor, size = atoms.begin(scratch), losses.size
+    for rank in range(size - 1, 0, -1):
+        upper_half = 2 * rank > size
+        share = _turned((size - rank if upper_half else rank) / size, cosine, sine)
+        cursor = atoms.add(scratch, cursor, losses[rank], share if upper_half else 1 - share)
+    return atoms.finish(scratch, cursor, losses[0], measure)

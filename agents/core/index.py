@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from . import plug_in, variates
 from .jit import inlined
 from .ledger import Ledger, lowest_score, spread
@@ -15,7 +13,8 @@ from .rule import Rule
 class Width(NamedTuple):
     """scale * [(growth * sqrt(ln t) + constant) / sqrt(N)]^exponent in round t, for an arm pulled N times.
 
-    With `in_spreads` the scale is a multiple of the losses' standard deviation.
+    With `in_spreads` the scale is a multiple of the losses' standard deviation. With `times_log_pulls` the
+    bracket is multiplied by ln(1 + N).
     """
 
     scale: float = 0.0
@@ -23,6 +22,7 @@ class Width(NamedTuple):
     constant: float = 0.0
     exponent: float = 1.0
     in_spreads: bool = False
+    times_log_pulls: bool = False
 
 
 class Index(NamedTuple):
@@ -32,29 +32,21 @@ class Index(NamedTuple):
     estimates: Any
     width: Width
     epsilon: float
-
-    @classmethod
-    def empty(cls, plug_in: PlugIn, n_arms: int, width: Width, epsilon: float = 0.0) -> "Index":
-        return cls(plug_in, np.full(n_arms, -math.inf), width, epsilon)
+    truncating_sigma: float
 
 
 @inlined
-def _choose(ledger: Ledger, index: Index) -> int:
+def _lowest_index(ledger: Ledger, index: Index) -> int:
     width = index.width
     scale = width.scale * spread(ledger) if width.in_spreads else width.scale
     numerator = width.growth * math.sqrt(math.log(ledger.total[0].steps + 1)) + width.constant if scale else 0.0
     for arm in range(ledger.arms.size):
         seen = ledger.arms[arm]
-        if math.isnan(index.estimates[arm]):
-            index.estimates[arm] = plug_in.estimate(ledger, index.plug_in, arm)
         seen.score = index.estimates[arm]
         if scale and seen.pulls:
-            radius = numerator / math.sqrt(seen.pulls)
+            radius = numerator / math.sqrt(seen.pulls) * (math.log(1 + seen.pulls) if width.times_log_pulls else 1.0)
             seen.score -= scale * (radius if width.exponent == 1 else radius**width.exponent)
-    best = lowest_score(ledger)
-    if index.epsilon and ledger.arms[best].pulls and variates.uniform(ledger.rng) < index.epsilon:
-        return variates.below(ledger.rng, ledger.arms.size)
-    return best
+    return lowest_score(ledger)
 
 
 @inlined
@@ -64,4 +56,25 @@ def _observe(ledger: Ledger, index: Index, arm: int, loss: float) -> bool:
     return False
 
 
-RULE = Rule("index", _choose, _observe)
+def rule(name: str, estimate: Any) -> Rule:
+    """The rule for the kernel `estimate(ledger, index, arm)`."""
+
+    @inlined
+    def choose(ledger: Ledger, index: Index) -> int:
+        for arm in range(ledger.arms.size):
+            if math.isnan(index.estimates[arm]):
+                index.estimates[arm] = estimate(ledger, index, arm)
+        best = _lowest_index(ledger, index)
+        if index.epsilon and ledger.arms[best].pulls and variates.uniform(ledger.rng) < index.epsilon:
+            return variates.below(ledger.rng, ledger.arms.size)
+        return best
+
+    return Rule(name, choose, _observe)
+
+
+@inlined
+def _plug_in_estimate(ledger: Ledger, index: Index, arm: int) -> float:
+    return plug_in.estimate(ledger, index.plug_in, arm)
+
+
+RULE = rule("index", _plug_in_estimate)

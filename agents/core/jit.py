@@ -2,6 +2,8 @@
 
 import hashlib
 import sys
+import types
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -18,17 +20,29 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A function for other kernels to call. It cannot allocate, which spares it all reference counting."""
-    return numba.njit(function, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(_distinct(function), _nrt=False, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A kernel on a hot path, where passing a tuple of arrays would cost more than the work."""
-    return numba.njit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return numba.njit(_distinct(function), _nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
 def allocating(function: Callable[..., Any]) -> Any:
     """A kernel that may make or return arrays."""
-    return numba.njit(function, _nrt=True, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(_distinct(function), _nrt=True, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def _distinct(function: Any) -> Any:
+    """Closures of one `def` share a name, which numba tells apart only by a counter that restarts in each process.
+
+    Two of them, cached by different processes and loaded by a third, would be linked as one.
+    """
+    if not function.__closure__:
+        return function
+    copy = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    copy.__qualname__ = f"{function.__qualname__}_{uuid.uuid4().hex}"
+    return copy
 
 
 def entry_point(function: Callable[..., Any], name: str) -> Any:

@@ -36,12 +36,12 @@ def estimate(ledger: Ledger, plug_in: PlugIn, arm: int) -> float:
     seen, measure = ledger.arms[arm], plug_in.measure
     if measure.kind == MOMENTS:
         return combine_moments(seen.mean, seen.squares / seen.pulls, measure.parameters[0])
-    return seen.mean if measure.curved_to == 0 else lowered_risk(plug_in, arm, 0.0, seen.lowest)
+    return seen.mean if measure.curved_to == 0 else lowered_risk(plug_in, arm, 0.0, seen.lowest, seen.highest)
 
 
 @kernel
-def lowered_risk(plug_in: PlugIn, arm: int, moved: float, floor: float) -> float:
-    """The risk once the worst `moved` share of the losses is put at `floor`."""
+def lowered_risk(plug_in: PlugIn, arm: int, moved: float, floor: float, ceiling: float) -> float:
+    """The risk once the worst `moved` share of the losses is put at `floor`, and the rest clipped to both limits."""
     measure, forest, stack = plug_in.measure, plug_in.forest, plug_in.stack
     size = forest.nodes[arm].size
     # Where the distortion is straight, a node may stand as one atom at its mean.
@@ -58,6 +58,6 @@ def lowered_risk(plug_in: PlugIn, arm: int, moved: float, floor: float) -> float
             depth += 2
         else:
             above += node.size
-            mean = min(max(node.total / node.size, node.low), node.high)
+            mean = max(min(node.total / node.size, node.high, ceiling), min(node.low, ceiling), floor)
             cursor = atoms.add(plug_in.atoms, cursor, mean, above / size - moved)
     return atoms.finish(plug_in.atoms, cursor, floor, measure)

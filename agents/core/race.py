@@ -6,113 +6,167 @@ arms' brackets overlap, so the winner has exactly the law that drawing every wei
 """
 
 import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import tree, variates
+from . import brackets, tree, variates
+from .atoms import Atoms
+from .brackets import Bracketing
 from .jit import inlined, kernel
 from .ledger import Ledger, break_tie, clearly_below, floor
-from .measure import CompiledMeasure, curve_at
+from .measure import MOMENTS, OTHER, RANKED, CompiledMeasure, curve_at
+from .rule import Rule
 from .tree import Forest
 
+_WEIGHTS = ("weight_above", "weight_through", "gain_above", "gain_through")
 _BLOCK = np.dtype(
-    [(name, "f8") for name in ("mass", "above", "weight_above", "weight_through", "least", "doubt")]
-    + [("node", "i4"), ("following", "i4")]
+    [*((name, "f8") for name in ("mass", "above", "least", "doubt", *_WEIGHTS)), ("node", "i4"), ("following", "i4")]
 )
-_DRAW = np.dtype([(name, "f8") for name in ("lower", "upper", "widest", "anchored")])
+_DRAW = np.dtype([(name, "f8") for name in ("lower", "upper", "widest", "anchor", "anchor_mass", "anchored", "centre")])
 
 
 class Race(NamedTuple):
-    """Block k starts the list of arm k. A block adds from `least` to `least + doubt` to the risk."""
+    """Block k starts the list of arm k, from its lowest losses up. Each block adds `least` to `least + doubt`.
+
+    Every arm starts with one of each loss in `prior`; if that is empty, with one anchor at the lowest possible loss.
+    """
 
     measure: CompiledMeasure
     forest: Forest
     blocks: Any
     draws: Any
+    atoms: Atoms
+    prior: Any
 
     @classmethod
-    def empty(cls, measure: CompiledMeasure, n_arms: int, capacity: int) -> "Race":
-        return cls(
-            measure, Forest.empty(n_arms, capacity), np.empty(capacity + n_arms, _BLOCK), np.empty(n_arms, _DRAW)
-        )
+    def empty(cls, measure: CompiledMeasure, n_arms: int, capacity: int, prior: tuple[float, ...]) -> "Race":
+        room = capacity + n_arms * len(prior)
+        scratch = np.empty(room + n_arms + 1, _BLOCK), np.zeros(n_arms, _DRAW), Atoms.empty(room)
+        return cls(measure, Forest.empty(n_arms, room), *scratch, np.array(prior, np.float64))
 
 
 @inlined
-def _weigh(race: Race, block: Any) -> None:
-    node, weight = race.forest.nodes[block.node], block.weight_through - block.weight_above
-    block.least, block.doubt = node.low * weight, (node.high - node.low) * weight
-
-
-@inlined
-def _start(ledger: Ledger, race: Race, arm: int) -> None:
-    block, draw, size = race.blocks[arm], race.draws[arm], race.forest.nodes[arm].size
-    if size == 0:
-        draw.lower = draw.upper = ledger.known_floor
-        draw.widest = 0.0
-        return
-    block.node, block.following, block.above, block.weight_above = arm, -1, 0.0, 0.0
-    block.mass = math.exp(math.log(variates.uniform(ledger.rng)) / size)  # Beta(size, 1): all but the anchor's
-    block.weight_through = curve_at(race.measure, race.measure.distortion, block.mass)
-    _weigh(race, block)
-    draw.anchored = floor(ledger, arm) * (1 - block.weight_through)
-    draw.lower, draw.widest = draw.anchored + block.least, block.doubt
-    draw.upper = draw.lower + block.doubt
-
-
-@inlined
-def _split(rng: Any, race: Race, block: Any, free: int) -> None:
-    """`block` keeps the lower child, and the higher one follows it in slot `free`."""
-    nodes, higher = race.forest.nodes, race.blocks[free]
-    left = tree.left_child(race.forest, np.int64(block.node))
-    low_draw, high_draw = variates.gamma(rng, nodes[left].size), variates.gamma(rng, nodes[left + 1].size)
-    unit = block.mass / (low_draw + high_draw)
-    higher.node, higher.following, higher.mass, higher.above = left + 1, block.following, high_draw * unit, block.above
-    block.node, block.following, block.mass, block.above = left, free, low_draw * unit, block.above + higher.mass
-    higher.weight_above = block.weight_above
-    higher.weight_through = block.weight_above = curve_at(race.measure, race.measure.distortion, block.above)
-    _weigh(race, block)
-    _weigh(race, higher)
-
-
-@inlined
-def _refine(rng: Any, race: Race, arm: int, free: int) -> int:
-    draw, index = race.draws[arm], arm
-    tolerated, lower, doubt, widest = draw.widest / 3, draw.anchored, 0.0, 0.0
-    while index >= 0:
-        block = race.blocks[index]
-        if block.doubt > tolerated:
-            _split(rng, race, block, free)
-            free += 1
-        else:
-            lower, doubt, widest = lower + block.least, doubt + block.doubt, max(widest, block.doubt)
-            index = block.following
-    draw.lower, draw.upper, draw.widest = lower, lower + doubt, widest
-    return free
+def _valued(measure: CompiledMeasure, loss: float) -> float:
+    return curve_at(measure, measure.valuation, loss) if measure.valuation else loss
 
 
 @kernel
-def winner(ledger: Ledger, race: Race) -> int:
-    """The arm of lowest drawn risk. Each arm in turn challenges the best so far."""
-    n_arms, favourite = ledger.arms.size, 0
-    for arm in range(n_arms):
-        _start(ledger, race, arm)
-        if ledger.arms[arm].pulls > ledger.arms[favourite].pulls:
-            favourite = arm  # the likely winner goes first, so that few arms need a narrow bracket
-    best, tied, free = favourite, 1, n_arms
-    for arm in range(n_arms):
-        while arm != favourite:
-            holder, rival = race.draws[best], race.draws[arm]
-            if clearly_below(holder.upper, rival.lower):
-                break
-            if clearly_below(rival.upper, holder.lower):
-                best, tied = arm, 1
-                break
-            if not (holder.widest > 0 or rival.widest > 0):
-                best, tied = break_tie(ledger, best, arm, tied)
-                break
-            wider = holder.widest > 0 and not (
-                rival.widest > 0 and rival.upper - rival.lower > holder.upper - holder.lower
-            )
-            free = _refine(ledger.rng, race, best if wider else arm, free)
-    return best
+def _insert(race: Race, arm: int, loss: float) -> None:
+    tree.insert(race.forest, arm, _valued(race.measure, loss))
+
+
+@inlined
+def _plant_prior(race: Race) -> None:
+    if race.prior.size and race.forest.use[0].entries == 0:
+        for arm in range(race.draws.size):
+            for loss in race.prior:
+                _insert(race, arm, loss)
+
+
+@inlined
+def _observe(ledger: Ledger, race: Race, arm: int, loss: float) -> bool:
+    _plant_prior(race)
+    _insert(race, arm, loss)
+    return False
+
+
+def _starter(mark: Any, weigh: Any, close: Any) -> Any:
+    @inlined
+    def start(ledger: Ledger, race: Race, arm: int) -> None:
+        block, draw, root = race.blocks[arm], race.draws[arm], race.forest.nodes[arm]
+        if root.size == 0:
+            draw.lower, draw.upper, draw.widest = -math.inf, -math.inf, 0.0
+            return
+        block.node, block.following, block.mass, draw.centre = arm, -1, 1.0, ledger.arms[arm].mean
+        if race.prior.size == 0:
+            block.mass = math.exp(math.log(variates.uniform(ledger.rng)) / root.size)  # Beta(N, 1)
+            draw.anchor, draw.anchor_mass = _valued(race.measure, floor(ledger, arm)), 1 - block.mass
+        block.above = block.weight_above = block.gain_above = 0.0
+        block.weight_through, block.gain_through = mark(race.measure, block.mass)
+        weigh(race.measure, draw, block, root.low, root.high)
+        anchor = race.blocks[-1]
+        anchor.mass, anchor.weight_through, anchor.gain_through = draw.anchor_mass, 1.0, 1.0
+        anchor.weight_above, anchor.gain_above = block.weight_through, block.gain_through
+        weigh(race.measure, draw, anchor, draw.anchor, draw.anchor)
+        draw.anchored, draw.widest = anchor.least, block.doubt
+        draw.lower, draw.upper = anchor.least + block.least, anchor.least + block.least + block.doubt
+        close(race, arm)
+
+    return start
+
+
+def _refiner(mark: Any, weigh: Any, close: Any, zoom: float) -> Any:
+    @inlined
+    def split(rng: Any, race: Race, draw: Any, block: Any, free: int) -> None:
+        """`block` keeps the lower child, and the higher one follows it in slot `free`."""
+        left, upper = tree.left_child(race.forest, np.int64(block.node)), race.blocks[free]
+        lows, highs = race.forest.nodes[left], race.forest.nodes[left + 1]
+        low_draw, high_draw = variates.gamma(rng, lows.size), variates.gamma(rng, highs.size)
+        unit = block.mass / (low_draw + high_draw)
+        upper.node, upper.following, upper.mass, upper.above = left + 1, block.following, high_draw * unit, block.above
+        block.node, block.following, block.mass, block.above = left, free, low_draw * unit, block.above + upper.mass
+        upper.weight_above, upper.gain_above = block.weight_above, block.gain_above
+        block.weight_above, block.gain_above = mark(race.measure, block.above)
+        upper.weight_through, upper.gain_through = block.weight_above, block.gain_above
+        weigh(race.measure, draw, block, lows.low, lows.high)
+        weigh(race.measure, draw, upper, highs.low, highs.high)
+
+    @inlined
+    def refine(rng: Any, race: Race, arm: int, free: int) -> int:
+        draw, index = race.draws[arm], arm
+        tolerated = 0.0 if race.measure.kind == OTHER else min(draw.widest, 1e308) * zoom
+        lower, doubt, widest = draw.anchored, 0.0, 0.0
+        while index >= 0:
+            block = race.blocks[index]
+            if block.doubt > tolerated:
+                split(rng, race, draw, block, free)
+                free += 1
+            else:
+                lower, doubt, widest = lower + block.least, doubt + block.doubt, max(widest, block.doubt)
+                index = block.following
+        draw.lower, draw.upper, draw.widest = lower, lower + doubt, widest
+        close(race, arm)
+        return free
+
+    return refine
+
+
+@cache
+def _rule(bracketing: Bracketing) -> Rule:
+    start, refine = _starter(*bracketing[1:4]), _refiner(*bracketing[1:])
+
+    @kernel
+    def winner(ledger: Ledger, race: Race) -> int:
+        """Each arm in turn challenges the best so far. The most pulled goes first, so few need a narrow bracket."""
+        _plant_prior(race)
+        n_arms, favourite = ledger.arms.size, 0
+        for arm in range(n_arms):
+            start(ledger, race, arm)
+            if ledger.arms[arm].pulls > ledger.arms[favourite].pulls:
+                favourite = arm
+        best, tied, free = favourite, 1, n_arms
+        for arm in range(n_arms):
+            while arm != favourite:
+                holder, rival = race.draws[best], race.draws[arm]
+                if clearly_below(holder.upper, rival.lower):
+                    break
+                if clearly_below(rival.upper, holder.lower):
+                    best, tied = arm, 1
+                    break
+                if not (holder.widest > 0 or rival.widest > 0):
+                    best, tied = break_tie(ledger, best, arm, tied)
+                    break
+                vaguer = rival.widest > 0 and rival.upper - rival.lower > holder.upper - holder.lower
+                free = refine(ledger.rng, race, best if holder.widest > 0 and not vaguer else arm, free)
+        return best
+
+    return Rule(f"race.{bracketing.name}", winner, _observe)
+
+
+def rule(measure: CompiledMeasure) -> Rule:
+    """The race that suits the measure."""
+    if measure.kind == RANKED:
+        return _rule(brackets.TWO_SIDED if measure.gain_distortion else brackets.RANKED)
+    return _rule(brackets.MOMENTS if measure.kind == MOMENTS else brackets.GENERAL)

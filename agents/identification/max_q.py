@@ -15,6 +15,7 @@ class MaxQ(PhasedAgent):
         times. An arm's index is its j-th lowest loss, j = floor(alpha N - sqrt(3 alpha N l)) + 1. Name the lowest index
         if its N > 10 alpha l / epsilon^2, else double that N.
     Assumes: epsilon above 0. Any losses will do.
+    Guarantee: a wrong answer has probability at most delta.
     Paper: Doubled Max-Q of David and Shimkin (2016), as Howard and Ramdas (2022) implement it.
     """
 

@@ -9,6 +9,7 @@ class QuantileConstrainedLUCB(ConstrainedAgent):
 
     Rule: that of `VALUCB`, with the share of losses above the limit, which must be at most 1 - alpha, for the variance.
     Assumes: sub-Gaussian losses, such as bounded ones.
+    Guarantee: a wrong answer has probability at most delta.
     Paper: the problem is that of David, Szorenyi, Ghavamzadeh, Mannor and Shimkin (2018).
     Differences: this is an adaptation of VA-LUCB, and not their algorithm.
     """

@@ -84,6 +84,7 @@ class QLUCB(IdentificationAgent):
         The leader has the lowest U, the challenger the lowest L of the rest. Name the leader once U <= L;
         else pull both.
     Assumes: nothing of the losses.
+    Guarantee: a wrong answer has probability at most delta.
     Paper: Howard and Ramdas (2022).
     Differences: the margins are interpolated from a table, in steps of 0.5% in N.
     """

@@ -67,6 +67,7 @@ class QPAC(IdentificationAgent):
         Q(alpha - epsilon - c) exceeds some Q(alpha + c). Name one whose Q(alpha - epsilon + c) is at most every other
         arm's Q(alpha - c).
     Assumes: nothing of the losses.
+    Guarantee: a wrong answer has probability at most delta.
     Paper: Szorenyi, Busa-Fekete, Weng and Huellermeier (2015).
     Differences: as in Howard and Ramdas (2022), an arm need not beat its own lower bound, which saves most pulls.
     """

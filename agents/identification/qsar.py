@@ -15,6 +15,7 @@ class QSAR(PhasedAgent):
         best if v_(l+1) - v_1 > v_A - v_l, else reject the worst. VaR is interpolated linearly,
         unless `interpolate=False`.
     Assumes: a budget above K; the paper's bound also needs hazard rates that do not fall.
+    Guarantee: an error that falls exponentially with the budget, under VaR.
     Paper: Q-SAR of Zhang and Ong (2021).
     Differences: it serves any measure, and stops as soon as the rest is decided.
     """

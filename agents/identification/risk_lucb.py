@@ -67,6 +67,7 @@ class RiskLUCB(IdentificationAgent):
         band's edges are its L and U. The leader has the m-th lowest U, the challenger the lowest L of the rest. Stop
         once U <= L + epsilon (under VaR epsilon is slack in the level); else pull whichever of the two has fewer pulls.
     Assumes: losses within a known, bounded support.
+    Guarantee: a wrong answer has probability at most delta.
     Paper: none; this project's own construction. A union bound makes the band hold at all ranks and all looks at once.
     """
 

@@ -1,8 +1,9 @@
 import math
-from fractions import Fraction
 from functools import lru_cache
 
 import numpy as np
+
+from risk_envs.theory.constants import logbar
 
 from ..needs import BUDGET, ONE_ARM, UNCONSTRAINED
 from .budgeted import BudgetedAgent
@@ -15,8 +16,8 @@ def phase_lengths(budget: int, n_arms: int) -> tuple[int, ...]:
     >>> phase_lengths(100, 4)
     (16, 21, 31)
     """
-    logbar = Fraction(1, 2) + sum(Fraction(1, count) for count in range(2, n_arms + 1))
-    return tuple(math.ceil((budget - n_arms) / (logbar * survivors)) for survivors in range(n_arms, 1, -1))
+    share = (budget - n_arms) / logbar(n_arms)
+    return tuple(math.ceil(share / survivors) for survivors in range(n_arms, 1, -1))
 
 
 class SuccessiveRejects(BudgetedAgent):
@@ -25,6 +26,7 @@ class SuccessiveRejects(BudgetedAgent):
     Rule: in phase k bring each survivor to ceil((n - K) / (logbar (K + 1 - k))) pulls, logbar = 1/2 + 1/2 + ... + 1/K,
         then drop the highest estimate. A few pulls may be left unused.
     Assumes: a budget n above K. Any measure will do.
+    Guarantee: an error that falls exponentially with the budget, on light tails.
     Paper: Audibert, Bubeck and Munos (2010); under CVaR, Prashanth, Jagannathan and Kolla (2020); with the clipped
         estimator, Kagrecha, Nair and Jagannathan (2019).
     Differences: the heavy-tailed estimators take their centre and scale from the data;

@@ -11,6 +11,7 @@ class VALUCB(ConstrainedAgent):
         sqrt(ln(2 K t^4 / delta) / (2N)). Drop arms that are surely infeasible. Stop when none is left, or when a surely
         feasible arm's mean is surely lowest; else pull the lowest mean and, if they overlap, its challenger.
     Assumes: bounded losses, and `constraint="mean-variance:0"`, which is the variance.
+    Guarantee: a wrong answer has probability at most delta.
     Paper: VA-LUCB of Hou, Tan and Zhong (2022).
     Differences: the radii are scaled from [0, 1] to the support, and epsilon is slack in the mean.
     """

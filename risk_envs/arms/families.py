@@ -56,6 +56,9 @@ class Gaussian(Continuous):
         z = (threshold - self.mean) / self.sd
         return self.sd * (math.exp(-z * z / 2) / math.sqrt(2 * math.pi) - z * self.survival(threshold))
 
+    def _affine(self, shift: float, scale: float) -> Arm:
+        return Gaussian(shift + scale * self.mean, abs(scale) * self.sd)
+
 
 @dataclass(frozen=True)
 class Uniform(Continuous):

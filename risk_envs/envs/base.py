@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .. import checks, names, ties
 from ..arms import Arm, as_arms
-from ..arms.base import joint_support
+from ..arms.base import joint_outcomes, joint_support
 from ..arms.convert import naming_arm
 from ..checks import Floats
 from ..measures import Measure, as_measure
@@ -47,11 +47,14 @@ class BanditEnv(gym.Env[Observation, Any]):
         self._named_arms = as_arms(arms)
         self._arms = tuple(self._named_arms.values())
         sigmas = [arm.sub_gaussian for arm in self._arms if arm.sub_gaussian is not None]
+        few = all(arm.outcomes is not None and arm.outcomes.size <= checks.MAX_OUTCOMES for arm in self._arms)
+        outcomes = joint_outcomes(self._arms) if few else None
         self.problem = Problem(
             len(self._arms),
             as_measure(risk),
             support=joint_support(self._arms),
             sigma=max(sigmas) if len(sigmas) == len(self._arms) else None,
+            outcomes=None if outcomes is None or outcomes.size > checks.MAX_OUTCOMES else outcomes,
             **knowledge,
         )
         self.arm_order = list(range(len(self._arms)))

@@ -29,9 +29,9 @@ def bounded(n_arms: int = 5, instance_seed: int = 0) -> list[Arm]:
 
 
 def heavy_tailed(n_arms: int = 5, instance_seed: int = 0) -> list[Arm]:
-    """Shifted Lomax losses with means in (2, 3) and tail indices in (2.5, 4.5)."""
+    """Shifted Lomax losses with means in (2, 3.5) and tail indices in (2.5, 4.5)."""
     arms = []
     for mean, spread in _means_and_spreads(n_arms, instance_seed):
         shape, tail_mean = 4.5 - 2 * spread, 0.3 + 1.2 * spread
-        arms.append(Lomax(shape, tail_mean * (shape - 1)) + (2 + mean - tail_mean))
+        arms.append(Lomax(shape, tail_mean * (shape - 1)) + (2 + 1.5 * mean - tail_mean))
     return arms

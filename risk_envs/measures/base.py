@@ -11,6 +11,7 @@ from .. import checks
 from ..arms import Arm, as_arm
 from ..checks import Floats
 from ..values import Value
+from .interval import Interval, band_interval
 from .limit import risk_in_the_limit
 
 
@@ -46,6 +47,24 @@ class Measure(Value, ABC):
         exact = law.outcomes is not None
         return self._finite(self.risk(*law.discretised(0)) if exact else self._true_risk(law), law)
 
+    def interval(
+        self, samples: ArrayLike, confidence: float = 0.95, support: tuple[float, float] = (-math.inf, math.inf)
+    ) -> Interval:
+        """(low, high), which hold the true risk with at least this confidence, for any law and any sample size.
+
+        An edge that depends on an end of the support is infinite unless that end is given.
+        """
+        if not self.monotone:
+            raise ValueError(f"an interval needs a monotone measure, which {self!r} is not")
+        losses, bounds = np.sort(checks.vector("samples", samples)), checks.support(support)
+        for extreme in (losses[0], losses[-1]):
+            checks.loss(extreme, bounds)
+        return band_interval(self.risk, losses, checks.level("confidence", confidence), bounds)
+
+    def holder(self, loss_range: float = math.inf) -> tuple[float, float]:
+        """(L, h) such that two laws within `loss_range` differ in risk by at most L W1^h; L is infinite if none do."""
+        return self.lipschitz(loss_range), 1.0
+
     def lipschitz(self, loss_range: float = math.inf) -> float:
         """L such that two laws within `loss_range` differ in risk by at most L W1; infinite if there is none."""
         return math.inf
@@ -60,5 +79,7 @@ class Measure(Value, ABC):
         return float(value)
 
     def __repr__(self) -> str:
-        fields = ", ".join(f"{key}={value!r}" for key, value in vars(self).items() if not key.startswith("_"))
-        return f"{type(self).__name__}({fields})"
+        names = getattr(self, "__dataclass_fields__", [name for name in vars(self) if not name.startswith("_")])
+        values = {name: getattr(self, name) for name in names}
+        shown = (f"{name}={getattr(value, '__name__', None) or repr(value)}" for name, value in values.items())
+        return f"{type(self).__name__}({', '.join(shown)})"

@@ -9,15 +9,18 @@ import numpy as np
 
 from ..checks import Floats
 from .base import Measure
+from .user_curve import UserCurve
 
 Routine = Callable[[Floats, Floats, Floats], float]
 """The risk of (atoms, weights, parameters)."""
 
-Curve = Callable[[Any, Floats], Any]
-"""An elementwise function of (a number or an array, parameters)."""
-
 Lift = Callable[[Any], Any]
-"""Makes a helper function callable from a routine: the identity here, and the compiler in `agents`."""
+"""Makes a helper function callable from a routine: `as_it_is` here, and the compiler in `agents`."""
+
+
+def as_it_is(function: Any) -> Any:
+    """The `Lift` for running a routine in NumPy."""
+    return function
 
 
 class FormulaMeasure(Measure):
@@ -25,6 +28,11 @@ class FormulaMeasure(Measure):
 
     def _parameters(self) -> tuple[float, ...]:
         return ()
+
+    @property
+    def user_curves(self) -> tuple[UserCurve, ...]:
+        """The functions that the user gave, which the routine calls."""
+        return vars(self).get("_curves", ())
 
     @cached_property
     def parameters(self) -> Floats:
@@ -36,4 +44,4 @@ class FormulaMeasure(Measure):
         """The function that computes the risk. It calls other functions only through `lift`."""
 
     def risk(self, atoms: Floats, weights: Floats) -> float:
-        return float(self.routine(lambda function: function)(atoms, weights, self.parameters))
+        return float(self.routine(as_it_is)(atoms, weights, self.parameters))

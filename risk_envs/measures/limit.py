@@ -8,13 +8,13 @@ import numpy as np
 from ..arms import Arm
 from ..checks import Floats
 
-_GOAL = 1e-8
+_GOAL = 3e-8
 _TOLERABLE = 5e-7
 _CELLS = [2**power for power in range(12, 22)]
 
 
 def risk_in_the_limit(risk: Callable[[Floats, Floats], float], arm: Arm) -> float:
-    """The risk of `arm` to six digits or more; infinite if the far tails never stop mattering."""
+    """The risk of `arm` to six digits or more."""
     with np.errstate(all="ignore"):
         atoms, weights = arm.discretised(_CELLS[0])
         coarse = risk(atoms, weights)
@@ -22,7 +22,7 @@ def risk_in_the_limit(risk: Callable[[Floats, Floats], float], arm: Arm) -> floa
         quartiles = np.clip(atoms, arm.quantile(0.25), arm.quantile(0.75))
         size = max(abs(coarse), 1e-2 * abs(risk(quartiles, weights)), 1e-2 * min(np.ptp(quartiles), 1e300))
         if not abs(coarse - risk(_without_far_tails(arm, atoms, weights), weights)) <= _TOLERABLE * size < math.inf:
-            return math.inf
+            raise ValueError(f"the risk of {arm} is infinite, or rests on losses too rare to compute it")
         estimates: list[float] = []
         for cells in _CELLS[1:]:
             fine = risk(*arm.discretised(cells))

@@ -1,30 +1,39 @@
 """Measures that weight each loss by its rank."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
-
+from ..arms import Arm
 from ..checks import Floats
 from .formula import FormulaMeasure, Lift, Routine
+from .rank_limit import tail_shares, true_rank_risk
 
 
-def tail_shares(weights: Floats) -> Floats:
-    """The mass at or above each atom, then 0. Summed from the top, so that small shares keep their digits."""
-    shares = np.zeros(weights.size + 1)
-    shares[:-1] = np.cumsum(weights[::-1])[::-1]
-    return shares / shares[0]
+def rank_sum(values: Floats, distorted: Floats) -> float:
+    """The sum of each value times the fall of the distorted tail share across it."""
+    return (values * (distorted[:-1] - distorted[1:])).sum()
+
+
+def _unchanged(loss: Any, parameters: Floats) -> Any:
+    return loss
 
 
 class RankDependent(FormulaMeasure):
     """The sum of x_i [g(S_i) - g(S_i+1)], with S_i the mass at or above the atom x_i and g the `distortion`."""
 
     monotone = True
+    gain_distortion: ClassVar[Any] = None
+    """Where negative values have weights of their own: the weight of the lowest `share` of the losses."""
 
     @staticmethod
     @abstractmethod
     def distortion(share: Any, parameters: Floats) -> Any:
         """The weight of the worst `share` of the losses: rising, 0 at 0 and 1 at 1."""
+
+    @property
+    def valuation(self) -> Any:
+        """An increasing curve that is applied to the losses first, if any."""
+        return None
 
     @property
     def curved(self) -> tuple[float, float]:
@@ -37,10 +46,16 @@ class RankDependent(FormulaMeasure):
         return 1.0
 
     def routine(self, lift: Lift) -> Routine:
-        shares_of, distortion = lift(tail_shares), lift(self.distortion)
+        shares_of, total = lift(tail_shares), lift(rank_sum)
+        distortion, value = lift(self.distortion), lift(self.valuation or _unchanged)
 
         def risk(atoms: Floats, weights: Floats, parameters: Floats) -> float:
-            distorted = distortion(shares_of(weights), parameters)
-            return (atoms * (distorted[:-1] - distorted[1:])).sum()
+            return total(value(atoms, parameters), distortion(shares_of(weights), parameters))
 
         return risk
+
+    def _true_risk(self, arm: Arm) -> float:
+        value = self.valuation or _unchanged
+        return true_rank_risk(
+            arm, lambda share: self.distortion(share, self.parameters), lambda loss: value(loss, self.parameters)
+        )

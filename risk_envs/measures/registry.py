@@ -2,10 +2,14 @@
 
 from .. import names
 from .base import Measure
+from .cpt import CPT
 from .cvar import CVaR
+from .entropic import Entropic
+from .exponential_spectral import ExponentialSpectral
 from .mean import Mean
 from .mean_cvar import MeanCVaR
 from .mean_variance import MeanVariance
+from .power_spectral import PowerSpectral
 from .var import VaR
 
 MEASURES: dict[str, type[Measure]] = {
@@ -14,6 +18,10 @@ MEASURES: dict[str, type[Measure]] = {
     "var": VaR,
     "cvar": CVaR,
     "mean-cvar": MeanCVaR,
+    "exponential-spectral": ExponentialSpectral,
+    "power-spectral": PowerSpectral,
+    "entropic": Entropic,
+    "cpt": CPT,
 }
 
 

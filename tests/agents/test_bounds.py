@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import agents
-from risk_envs import RiskBanditEnv
-from tests.support import REFERENCE_ARMS
+from risk_envs import Problem, RiskBanditEnv
+from tests.support import REFERENCE_ARMS, feed
 
 HORIZON = 400
 
@@ -18,7 +18,9 @@ def edge(problem, losses, lower):
 
 def band(problem, x, t):
     angle = np.sqrt(np.log(HORIZON / x.size) / (4 * x.size))
-    return edge(problem, x, lambda p: np.sin(np.maximum(np.arcsin(np.sqrt(p)) - angle, 0)) ** 2)
+    return edge(
+        problem, x, lambda p: np.minimum(np.sin(np.maximum(np.arcsin(p**0.5) - angle, 0)) ** 2, p * np.cos(angle) ** 4)
+    )
 
 
 def dkw(problem, x, t):
@@ -43,11 +45,39 @@ def lcb(problem, x, t):
     return x.mean() - problem.sigma * np.sqrt(8 * np.log(t) / x.size)
 
 
+def u_ucb(problem, x, t):
+    return problem.risk.estimate(x) - problem.loss_range / (1 - problem.risk.alpha) * np.sqrt(np.log(t) / x.size)
+
+
+def mv_lcb(problem, x, t):
+    unit = problem.loss_range
+    width = (5 + problem.risk.gamma / unit) * np.sqrt(np.log(HORIZON**2) / (2 * x.size))
+    return problem.risk.estimate(x) - unit**2 * width
+
+
+def w_ucb(problem, x, t):
+    constant, largest = (
+        problem.risk.weight_holder()[0],
+        max(abs(problem.risk.estimate([end])) for end in problem.support),
+    )
+    return problem.risk.estimate(x) - constant * largest * (3 * np.log(t) / (2 * x.size)) ** (0.61 / 2)
+
+
+def truncated_w_ucb(problem, x, t):
+    radius = np.sqrt(4 * np.log(t) / x.size) + np.sqrt(32 * problem.sigma**2 / x.size)
+    width = (problem.risk.weight_holder()[0] * np.log1p(x.size) * radius) ** 0.61
+    return problem.risk.truncated_estimate(x, problem.sigma) - width
+
+
 CASES = [
+    ("u-ucb", u_ucb, "cvar:0.8"),
+    ("mv-lcb", mv_lcb, "mean-variance:2"),
+    ("w-ucb", w_ucb, "cpt"),
+    ("w-ucb:sub-gaussian", truncated_w_ucb, "cpt:0.2"),
     *(
         (name, index, risk)
         for name, index in [("risk-lcb:refresh=0", band), ("risk-lcb:bound=dkw", dkw), ("greedy", greedy)]
-        for risk in ("cvar:0.8", "var:0.7", "mean", "mean-cvar")
+        for risk in ("cvar:0.8", "var:0.7", "mean", "mean-cvar", "exponential-spectral", "entropic", "cpt:0.2")
     ),
     ("greedy", greedy, "mean-variance:1"),
     ("risk-lcb:bound=lipschitz", lipschitz, "cvar:0.5"),
@@ -80,3 +110,11 @@ def test_epsilon_greedy_explores_at_its_rate():
     agent = agents.EpsilonGreedy.for_env(env, seed=0, epsilon=0.2)
     list(agent.play(env.next_block, 20_000))
     assert agent.pulls[1] == pytest.approx(2000, abs=170)
+
+
+def test_the_truncated_cpt_estimate_ignores_an_outlier():
+    problem = Problem(2, "cpt", sigma=1)
+    histories = [[*np.zeros(999), 300], np.full(1000, 0.3)]
+    assert problem.risk.estimate(histories[0]) > problem.risk.estimate(histories[1])
+    assert problem.risk.truncated_estimate(histories[0], 1) < problem.risk.truncated_estimate(histories[1], 1)
+    assert feed(agents.WUCB(problem), histories).act() == 0

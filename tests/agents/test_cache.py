@@ -4,23 +4,47 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
-PROGRAM = "import agents, risk_envs; print(agents.Uniform(risk_envs.Problem(1000, 'mean'), seed=0).act())"
+UNIFORM = "import agents, risk_envs; print(agents.Uniform(risk_envs.Problem(1000, 'mean'), seed=0).act())"
+GREEDY = """
+import sys, agents, risk_envs
+for risk in sys.argv[1:]:
+    agent = agents.Greedy(risk_envs.Problem(2, risk), seed=0)
+    for arm, loss in [(0, 0), (0, 10), (1, 6), (1, 6.5)]:
+        agent.update(arm, loss=loss)
+    print(agent.act())
+"""
 
 
-def test_a_second_process_compiles_nothing_and_an_edited_callee_is_never_stale(tmp_path):
+@pytest.fixture
+def run(tmp_path):
+    """Runs a program on an uncached copy of the sources. Returns what it printed, and whether it compiled."""
     for package in ("agents", "risk_envs"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
 
-    def run(**variables):
-        command = [sys.executable, "-c", PROGRAM]
-        done = subprocess.run(command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True)
-        return int(done.stdout), "Compiling" in done.stderr
+    def run(*arguments, **variables):
+        command = [sys.executable, "-c", *arguments]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True, check=True
+        )
+        return done.stdout.split(), "Compiling" in done.stderr
 
-    arm, compiled = run()
+    return run
+
+
+def test_a_second_process_compiles_nothing_and_an_edited_callee_is_never_stale(run, tmp_path):
+    arm, compiled = run(UNIFORM)
     assert compiled
-    assert run() == (arm, False)
-    assert run(NUMBA_CACHE_LOCATOR_CLASSES="ZipCacheLocator") == (arm, True)  # as if no folder could be written
+    assert run(UNIFORM) == (arm, False)
+    assert run(UNIFORM, NUMBA_CACHE_LOCATOR_CLASSES="ZipCacheLocator") == (arm, True)  # as if no folder were writable
     callee = tmp_path / "agents/core/variates.py"
     callee.write_text(callee.read_text().replace("int(uniform(rng) * count)", "count - 1"))
-    assert run() == (999, True)
+    assert run(UNIFORM) == (["999"], True)
+
+
+def test_measures_cached_by_different_processes_stay_apart(run):
+    assert run(GREEDY, "var:0.4")[0] == ["0"]
+    assert run(GREEDY, "exponential-spectral:5")[0] == ["1"]
+    assert run(GREEDY, "var:0.4", "exponential-spectral:5") == (["0", "1"], False)

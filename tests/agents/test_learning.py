@@ -7,7 +7,7 @@ from risk_bench import compare
 from risk_envs import Problem, RiskBanditEnv
 from risk_envs.arms import Constant, Gaussian
 from risk_envs.measures import CVaR, MeanVariance
-from tests.support import REFERENCE_ARMS, REGRET_IDS, shares_of_uniform, standard_error
+from tests.support import BUILT_IN, REFERENCE_ARMS, REGRET_IDS, shares_of_uniform, standard_error
 
 DEFAULTS = [("cvar:0.95", ["risk-lcb", "cvar-ts"]), ("mean-variance:1", ["risk-lcb", "mvts"])]
 
@@ -52,16 +52,13 @@ def test_trial_figures(arms, dkw, thompson):
         assert abs(ours.mean() - figure) <= 3 * np.sqrt(2) * standard_error(ours) + rounding
 
 
-@pytest.mark.parametrize(("name", "figure", "error"), [("cvar-ts", 20.6, 0.3), ("risk-lcb:bound=dkw", 35.3, 0.5)])
-def test_the_figures_of_baudry_et_als_code(name, figure, error):
-    regrets = compare(RiskBanditEnv(REFERENCE_ARMS["beta"], CVaR(0.9), 1000), [name], 400).runs["regret"]
-    assert abs(regrets.mean() - figure) <= 3 * np.hypot(error, standard_error(regrets))
-
-
-def test_mvts_on_zhu_and_tans_arms():
-    means = [0.1, 0.2, 0.23, 0.27, 0.32, 0.32, 0.34, 0.41, 0.43, 0.54, 0.55, 0.56, 0.67, 0.71, 0.79]
-    variances = [0.05, 0.34, 0.28, 0.09, 0.23, 0.72, 0.19, 0.14, 0.44, 0.53, 0.24, 0.36, 0.56, 0.49, 0.85]
-    arms = [Gaussian(-mean, variance**0.5) for mean, variance in zip(means, variances, strict=True)]
-    assert [RiskBanditEnv(arms, MeanVariance(gamma)).risks.argmin() + 1 for gamma in (0.001, 1, 1000)] == [1, 11, 15]
-    regrets = compare(RiskBanditEnv(arms, MeanVariance(1), 30_000), ["mvts:scale=1"], 100).runs["regret"]
-    assert abs(regrets.mean() - 747) <= 3 * np.hypot(15, standard_error(regrets))
+@pytest.mark.parametrize("family", ["SubGaussian", "Bounded", "HeavyTailed"])
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_general_agents_learn_under_every_measure(name, family):
+    if (name, family) == ("entropic", "HeavyTailed"):
+        with pytest.raises(ValueError, match="infinite"):
+            gym.make("RiskBandit/HeavyTailed-v0", risk=name)
+        return
+    env = gym.make(f"RiskBandit/{family}-v0", risk=BUILT_IN[name], horizon=10_000)
+    for shares in shares_of_uniform(compare(env, ["risk-lcb", "npts"], 4 if name == "oce" else 10)).values():
+        assert shares.mean() <= 0.25

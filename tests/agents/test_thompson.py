@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from agents import MVTS, CVaRTS
+from agents import MVTS, CVaRTS, MultinomialTS, NonParametricTS
 from risk_envs import Problem
-from risk_envs.measures import CVaR
-from tests.support import feed
+from risk_envs.measures import CVaR, as_measure
+from tests.support import BUILT_IN, EVERY_MEASURE, feed
 
 RNG = np.random.default_rng(0)
 HISTORIES = {
@@ -19,7 +19,7 @@ HISTORIES = {
 
 
 def assert_same_frequencies(agent, plain_choices):
-    size, n_arms = 40_000, agent.problem.n_arms
+    size, n_arms = min(5 * len(plain_choices), 40_000), agent.problem.n_arms
     fast = np.bincount([agent.act() for _ in range(size)], minlength=n_arms) / size
     plain = np.bincount(plain_choices, minlength=n_arms) / len(plain_choices)
     pooled = (fast + plain) / 2
@@ -41,6 +41,25 @@ def test_cvar_ts(history, alpha):
     agent = feed(CVaRTS(Problem(len(losses), CVaR(alpha), support=(0, 1)), seed=0), losses)
     samples = [np.sort([0.0, *each]) for each in losses]
     assert_same_frequencies(agent, plain_choices(CVaR(alpha), samples, agent.pulls, 8000))
+
+
+@pytest.mark.parametrize("history", ["tiny", "ties", "uneven"])
+@pytest.mark.parametrize("name", [*EVERY_MEASURE, "cpt:reference=0.3"])
+def test_non_parametric_ts(name, history):
+    measure, losses = EVERY_MEASURE.get(name) or as_measure(name), HISTORIES[history]
+    agent = feed(NonParametricTS(Problem(len(losses), measure, support=(0, 1)), seed=0), losses)
+    samples, size = [np.sort([0.0, *each]) for each in losses], 3000 if name in BUILT_IN and name != "oce" else 500
+    assert_same_frequencies(agent, plain_choices(measure, samples, agent.pulls, size))
+
+
+@pytest.mark.parametrize("risk", ["cvar:0.7", "var:0.5", "mean-variance:1", "entropic:2", "cpt:reference=0.3"])
+def test_multinomial_ts(risk):
+    losses, outcomes = [*HISTORIES["ties"], []], [0, 0.5, 1]
+    agent = feed(MultinomialTS(Problem(len(losses), risk, outcomes=outcomes), seed=0), losses)
+    samples = [np.sort([*outcomes, *each]) for each in losses]
+    assert_same_frequencies(agent, plain_choices(as_measure(risk), samples, agent.pulls, 4000))
+    with pytest.raises(ValueError, match="none of the outcomes"):
+        agent.update(0, loss=0.25)
 
 
 @pytest.mark.parametrize("history", ["tiny", "uneven", "close"])

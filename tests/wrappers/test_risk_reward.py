@@ -9,8 +9,8 @@ from gymnasium.vector import AutoresetMode
 from risk_bench import compare
 from risk_envs import RiskBanditEnv
 from risk_envs.arms import Beta, Constant, Finite
-from risk_envs.measures import MEASURES, CVaR, VaR, as_measure
-from tests.support import IDS, standard_error
+from risk_envs.measures import CVaR, VaR, as_measure
+from tests.support import EVERY_MEASURE, IDS, standard_error
 from wrappers import ArmStatistics, RiskReward
 from wrappers.running import Running
 
@@ -41,9 +41,9 @@ def rewards(env, action, steps):
     return np.array(collected)
 
 
-@pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.parametrize("name", EVERY_MEASURE)
 def test_the_mean_reward_settles_at_minus_the_risk(name):
-    measure, arms = as_measure(name), [Finite([0.2, 0.9], [0.9, 0.1]), Beta(2, 5)]
+    measure, arms = EVERY_MEASURE[name], [Finite([0.2, 0.9], [0.9, 0.1]), Beta(2, 5)]
     bandit = RiskBanditEnv(arms, measure, horizon=500)
     env = RiskReward(bandit)
     env.reset(seed=0)
@@ -55,7 +55,9 @@ def test_the_mean_reward_settles_at_minus_the_risk(name):
         assert abs(settled.mean() + measure.of(arm)) <= 4 * noise + 1e-9
 
 
-@pytest.mark.parametrize("risk", ["cvar:0.8", "mean-cvar:0.8", "mean-variance:1", "var:0.95"])
+@pytest.mark.parametrize(
+    "risk", ["cvar:0.8", "mean-cvar:0.8", "mean-variance:1", "var:0.95", "entropic:0.1", "exponential-spectral:5"]
+)
 def test_risky_until_the_first_jam_does_not_beat_the_best_arm(risk):
     env, earned = RiskReward(gym.make(COMMUTE, risk=risk, horizon=20)), []
     env.reset(seed=0)

@@ -1,0 +1,39 @@
+"""The manual's table of agents, from their needs and docstrings: python -m risk_bench.agent_table"""
+
+import inspect
+import re
+
+from agents import AGENTS, needs
+from agents.compiled import CompiledAgent
+
+from .tables import Table, markdown
+
+_HEADINGS = ("Assumes", "Guarantee", "Paper", "Differences")
+_UNREMARKABLE = (*needs.REGRET, needs.BUDGET, needs.CONFIDENCE)
+
+
+def _row(name: str, kind: type[CompiledAgent]) -> list[str]:
+    paragraphs = re.findall(r"^(\w+): (.*(?:\n +.*)*)", inspect.getdoc(kind) or "", re.MULTILINE)
+    said = {heading: " ".join(text.split()) for heading, text in paragraphs}
+    wanted = [need.what for need in kind.needs if need not in _UNREMARKABLE]
+    serves = wanted if any("measure" in what for what in wanted) else ["any measure", *wanted]
+    return [f"`{kind.__name__}`, `{name}`", "; ".join(serves), *(said.get(heading, "") for heading in _HEADINGS)]
+
+
+def text() -> str:
+    """A Markdown section for each setting."""
+    sections = []
+    for title, need in (
+        ("Regret", needs.NO_DELTA),
+        ("Fixed budget", needs.BUDGET),
+        ("Fixed confidence", needs.CONFIDENCE),
+    ):
+        rows = [_row(name, kind) for name, kind in AGENTS.items() if need in kind.needs]
+        sections.append(f"## {title}\n\n{markdown(Table(title, ['Agent', 'Needs', *_HEADINGS], rows))}")
+    return "# Which agent serves what\n\nMade from the code by `python -m risk_bench.agent_table`.\n\n" + "\n".join(
+        sections
+    )
+
+
+if __name__ == "__main__":
+    print(text(), end="")

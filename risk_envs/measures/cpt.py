@@ -1,0 +1,114 @@
+import math
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..arms import Arm
+from ..checks import Floats
+from .formula import Lift, Routine
+from .limit import risk_in_the_limit
+from .rank_dependent import RankDependent, rank_sum
+from .rank_limit import tail_shares
+from .user_curve import SHARES
+
+_LOWEST_WEIGHTING = 0.28  # below it the weighting function is not monotone
+
+
+def _weighting(position: int) -> Any:
+    def weight(share: Any, parameters: Floats) -> Any:
+        c = parameters[position]
+        raised = share**c
+        return raised / (raised + np.maximum(1 - share, 0.0) ** c) ** (1 / c)
+
+    weight.__qualname__ = f"CPT.weight{position}"  # the name under which it is cached once compiled
+    return staticmethod(weight)
+
+
+def truncation(mean: float, reference: float, sigma: float, size: int) -> float:
+    """How far from the reference the truncated estimator reads a sample: sqrt(2 ln(1 + N)) sigmas past its mean."""
+    return abs(mean - reference) + sigma * math.sqrt(2 * math.log(1 + size))
+
+
+@dataclass(frozen=True)
+class CPT(RankDependent):
+    """Minus the cumulative-prospect-theory value of reference - X. The defaults are Tversky and Kahneman's (1992).
+
+    A gain y is worth y^gain_exponent, and a loss y costs loss_aversion * y^loss_exponent. The share p of the most
+    extreme outcomes on a side weighs p^c / (p^c + (1 - p)^c)^(1/c), with c that side's weighting.
+
+    >>> round(CPT().estimate([-10_000, 0], weights=[1, 999]), 6)
+    -47.860217
+    """
+
+    reference: float = 0.0
+    gain_exponent: float = 0.88
+    loss_exponent: float = 0.88
+    loss_aversion: float = 2.25
+    gain_weighting: float = 0.61
+    loss_weighting: float = 0.69
+
+    distortion, gain_distortion = _weighting(5), _weighting(4)
+
+    def __post_init__(self) -> None:
+        self._set(reference=checks.number("reference", self.reference))
+        for name in ("gain_exponent", "loss_exponent", "loss_aversion"):
+            self._set(**{name: checks.number(name, getattr(self, name), 0)})
+        for name in ("gain_weighting", "loss_weighting"):
+            self._set(**{name: checks.number(name, getattr(self, name), _LOWEST_WEIGHTING, closed=True)})
+
+    def _parameters(self) -> tuple[float, ...]:
+        return astuple(self)
+
+    @staticmethod
+    def valuation(loss: Any, parameters: Floats) -> Any:
+        lost = loss - parameters[0]
+        return parameters[3] * np.maximum(lost, 0.0) ** parameters[2] - np.maximum(-lost, 0.0) ** parameters[1]
+
+    def routine(self, lift: Lift) -> Routine:
+        shares_of, total, value = lift(tail_shares), lift(rank_sum), lift(self.valuation)
+        loss_weight, gain_weight = lift(self.distortion), lift(self.gain_distortion)
+
+        def risk(atoms: Floats, weights: Floats, parameters: Floats) -> float:
+            values, gains = value(atoms, parameters), np.searchsorted(atoms, parameters[0])
+            lost = loss_weight(shares_of(weights)[gains:], parameters)
+            gained = gain_weight(shares_of(weights[::-1])[atoms.size - gains :], parameters)
+            return total(values[gains:], lost) + total(values[:gains][::-1], gained)
+
+        return risk
+
+    def truncated_estimate(self, samples: ArrayLike, sigma: float) -> float:
+        """The estimate for sigma-sub-Gaussian losses, with both integrals cut at a level of order sqrt(ln N)."""
+        losses = checks.vector("samples", samples)
+        reach = truncation(losses.mean(), self.reference, checks.number("sigma", sigma, 0), losses.size)
+        return self.estimate(np.clip(losses, self.reference - reach, self.reference + reach))
+
+    def weight_holder(self, order: float | None = None) -> tuple[float, float]:
+        """(H, h) such that both weighting functions have |w(p) - w(q)| <= H |p - q|^h; H is found on a grid."""
+        order = order or min(self.gain_weighting, self.loss_weighting, 1.0)
+        shares = np.concatenate([SHARES[:1], SHARES[1::10], SHARES[-1:]])
+        low, high = np.triu_indices(shares.size, 1)
+        weights = np.array([weight(shares, self.parameters) for weight in (self.distortion, self.gain_distortion)])
+        return float(((weights[:, high] - weights[:, low]) / (shares[high] - shares[low]) ** order).max()), order
+
+    def holder(self, loss_range: float = math.inf) -> tuple[float, float]:
+        sides = [(1.0, self.gain_exponent), (self.loss_aversion, self.loss_exponent)]
+        flattest, (constant, order) = min(exponent for _, exponent in sides), self.weight_holder()
+        if max(exponent for _, exponent in sides) > 1:
+            return math.inf, order
+        if order == flattest == 1:
+            return constant * max(1.0, self.loss_aversion), 1.0
+        if order >= flattest:
+            constant, order = self.weight_holder(flattest / 2)
+        # Hoelder's inequality on each side's integral of u'(x) |F - G|^h.
+        norms = (size * a * loss_range ** (a - order) * ((1 - order) / (a - order)) ** (1 - order) for size, a in sides)
+        return constant * sum(norms), order
+
+    def lipschitz(self, loss_range: float = math.inf) -> float:
+        constant, order = self.holder(loss_range)
+        return constant if order == 1 else math.inf
+
+    def _true_risk(self, arm: Arm) -> float:
+        return risk_in_the_limit(self.risk, arm)

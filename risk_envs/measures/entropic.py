@@ -1,0 +1,66 @@
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import checks
+from ..arms import Arm, Gaussian, Mixture
+from ..checks import Floats
+from .formula import FormulaMeasure, Lift, Routine
+from .variational import Variational
+
+_LARGEST_EXPONENT = 700
+
+
+@dataclass(frozen=True)
+class Entropic(FormulaMeasure, Variational):
+    """ln(E exp(theta X)) / theta: the certainty equivalent under exponential utility.
+
+    >>> round(Entropic(1).estimate([1000, 1001]), 9)
+    1000.620114507
+    """
+
+    theta: float = 0.1
+    monotone = True
+
+    def __post_init__(self) -> None:
+        self._set(theta=checks.number("theta", self.theta, 0))
+
+    def _parameters(self) -> tuple[float, ...]:
+        return (self.theta,)
+
+    def routine(self, lift: Lift) -> Routine:
+        def risk(atoms: Floats, weights: Floats, parameters: Floats) -> float:
+            exponents = parameters[0] * (atoms - atoms[-1])
+            total = (weights * np.exp(exponents)).sum()
+            # Near 1 the sum has lost the digits that a small theta needs.
+            log = math.log1p((weights * np.expm1(exponents)).sum()) if total > 0.99 else math.log(total)
+            return atoms[-1] + log / parameters[0]
+
+        return risk
+
+    def threshold(self, atoms: Floats, weights: Floats) -> float:
+        return self.risk(atoms, weights)
+
+    def surrogate(self, loss: float, threshold: float) -> float:
+        return threshold + math.expm1(min(self.theta * (loss - threshold), _LARGEST_EXPONENT)) / self.theta
+
+    def lipschitz(self, loss_range: float = math.inf) -> float:
+        return math.exp(self.theta * loss_range) if self.theta * loss_range < _LARGEST_EXPONENT else math.inf
+
+    def _true_risk(self, arm: Arm) -> float:
+        if isinstance(arm, Gaussian):
+            return arm.mean + self.theta * arm.variance() / 2
+        if isinstance(arm, Mixture):
+            return self.estimate([self.of(component) for component in arm.components], arm.weights)
+        return math.inf if _heavier_than_exponential(arm) else super()._true_risk(arm)
+
+
+def _heavier_than_exponential(arm: Arm) -> bool:
+    """Such a tail makes the risk infinite for every theta, though perhaps only beyond what floating point can reach."""
+    if math.isfinite(arm.support[1]):
+        return False
+    atoms, weights = arm.discretised(4096)
+    depths = np.log(np.cumsum(weights[::-1]))
+    far, middle, near = np.interp(depths[0] * np.array([0.9, 0.6, 0.3]), depths, atoms[::-1])
+    return bool(far - middle > 1.05 * (middle - near))

@@ -1,0 +1,30 @@
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats
+from .rank_dependent import RankDependent
+
+
+@dataclass(frozen=True)
+class PowerSpectral(RankDependent):
+    """The spectral measure whose spectrum is k u^(k-1): for a whole k, the expected worst of k losses."""
+
+    k: float = 3.0
+
+    def __post_init__(self) -> None:
+        self._set(k=checks.number("k", self.k, 1, closed=True))
+
+    def _parameters(self) -> tuple[float, ...]:
+        return (self.k,)
+
+    @staticmethod
+    def distortion(share: Any, parameters: Floats) -> Any:
+        # 1 - (1 - share)^k, in a form that keeps the digits of a small share
+        return -np.expm1(parameters[0] * np.log1p(-np.minimum(share, 1 - 2.0**-53)))
+
+    def lipschitz(self, loss_range: float = math.inf) -> float:
+        return self.k

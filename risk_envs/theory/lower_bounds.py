@@ -1,0 +1,71 @@
+"""The regret that no consistent agent can avoid in the long run (Burnetas and Katehakis 1996; Baudry et al. 2021)."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks, ties
+from ..arms import as_arm, as_arms
+from ..arms.base import joint_support
+from ..checks import Floats
+from ..measures import CVaR, Mean, Measure, as_measure
+from .upper_bounds import log_of
+
+_CELLS, _THRESHOLDS = 2**14, 48
+
+
+def kinf(arm: Any, risk: Measure | str, target: float, lowest: float) -> float:
+    """The least KL(arm, G) over the laws G above `lowest` whose risk, the mean or a CVaR, is below `target`."""
+    from scipy import optimize  # slow to import, and the agents import this package
+
+    measure, law, lowest = as_measure(risk), as_arm(arm), checks.number("the lowest possible loss", lowest)
+    if not isinstance(measure, Mean | CVaR):
+        raise ValueError(f"Kinf is known for the mean and CVaR, not {measure}")
+    if law.support[0] < lowest:
+        raise ValueError(f"the arm reaches below the lowest possible loss {lowest}")
+    if measure.of(law) <= target:
+        return 0.0
+    if target <= lowest:
+        return math.inf
+    atoms, weights = law.discretised(_CELLS)
+    if isinstance(measure, Mean):
+        return _mean_kinf((atoms - lowest) / (target - lowest), weights)
+
+    def at(threshold: float) -> float:
+        return _mean_kinf(np.maximum(atoms - threshold, 0) / ((1 - measure.alpha) * (target - threshold)), weights)
+
+    # Not convex in the threshold, with a kink at each heavy atom: search a grid and those, then around the best.
+    grid = np.union1d(np.linspace(lowest, target, _THRESHOLDS), atoms[(weights > 1e-3) & (atoms < target)][-200:])
+    values = [at(threshold) for threshold in grid[:-1]]
+    best = int(np.argmin(values))
+    bounds, tolerance = (grid[max(best - 1, 0)], grid[best + 1]), 1e-9 * (target - lowest)
+    return min(values[best], float(optimize.minimize_scalar(at, bounds=bounds, options={"xatol": tolerance}).fun))
+
+
+def _mean_kinf(ratios: Floats, weights: Floats) -> float:
+    """The maximum over b in [0, 1] of E ln(1 + b (Y - 1)), for Y >= 0 in units of the mean to be reached."""
+    from scipy import optimize
+
+    def slope(bet: float) -> float:
+        return float((weights * (ratios - 1) / (1 + bet * (ratios - 1))).sum())
+
+    bet = 1 - 1e-15
+    if slope(0) <= 0:
+        return 0.0
+    if slope(bet) < 0:
+        bet = optimize.brentq(slope, 0, bet, xtol=1e-15)
+    return float((weights * np.log1p(bet * (ratios - 1))).sum())
+
+
+def regret_lower_bound(arms: Any, risk: Measure | str, horizon: ArrayLike, lowest: float | None = None) -> Any:
+    """ln n times the sum of gap / Kinf. Being asymptotic, it can lie above a finite run's regret.
+
+    `lowest` is the lowest loss that the agent thinks possible; by default the arms' own.
+    """
+    laws = tuple(as_arms(arms).values())
+    risks = np.array([as_measure(risk).of(arm) for arm in laws])
+    floor = joint_support(laws)[0] if lowest is None else lowest
+    worse = [(gap, arm) for gap, arm in zip(ties.gaps(risks), laws, strict=True) if gap > 0]
+    return sum(gap / kinf(arm, risk, risks.min(), floor) for gap, arm in worse) * log_of(horizon)

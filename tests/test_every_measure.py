@@ -1,0 +1,66 @@
+"""Any measure, ours or a user's, works everywhere."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+
+import agents
+from risk_bench import compare
+from risk_envs import BestArmEnv, Problem, RiskBanditEnv
+from risk_envs.arms import Finite
+from risk_envs.measures import Distortion, Measure
+from tests.support import BUILT_IN, EVERY_MEASURE, Semideviation, gym_loop, shares_of_uniform
+from wrappers import ArmStatistics, RiskReward
+
+ARMS = [Finite([0, 0.3, 1], p) for p in ([0.3, 0.2, 0.5], [0.6, 0.4, 0], [0, 0.3, 0.7])]
+GENERAL = ["risk-lcb", "npts", "multinomial-ts", "epsilon-greedy", "greedy", "uniform"]
+
+
+@pytest.mark.parametrize("name", EVERY_MEASURE)
+def test_through_every_general_agent_the_wrappers_and_compare(name):
+    measure = EVERY_MEASURE[name]
+    env = ArmStatistics(RiskReward(RiskBanditEnv(ARMS, measure, horizon=400)))
+    assert env.unwrapped.risks.argmin() == 1
+    results = compare(env, GENERAL, 3)
+    for agent in GENERAL:
+        env.reset(seed=0)
+        learner = agents.factory(agent)(env.unwrapped.problem, seed=0)
+        assert learner._link.calls_python == (name not in BUILT_IN and agent != "uniform")
+        _, info = gym_loop(env, learner, 400)
+        assert results.runs.query("agent == @agent")["regret"].iloc[0] == info["cumulative_risk_regret"]
+    assert all(shares_of_uniform(results)[agent].mean() < 0.5 for agent in GENERAL[:3])
+    assert (
+        compare(BestArmEnv(ARMS, measure, budget=900), ["sr", "qsar", "uniform-exploration"], 3).runs["correct"].all()
+    )
+    if measure.monotone:
+        assert compare(BestArmEnv(ARMS, measure, delta=0.05), ["risk-lucb"], 2).runs["correct"].all()
+
+
+def test_a_function_that_cannot_be_compiled_makes_the_same_choices():
+    roots = {"root": math.sqrt}
+    envs = [
+        RiskBanditEnv(ARMS, measure, 300) for measure in (Distortion(np.sqrt), Distortion(lambda s: roots["root"](s)))
+    ]
+    assert [agents.RiskLCB.for_env(env)._link.calls_python for env in envs] == [False, True]
+    assert compare(envs[0], ["risk-lcb"], 3).runs.equals(compare(envs[1], ["risk-lcb"], 3).runs)
+
+
+def test_an_agent_with_a_users_measure_can_be_pickled():
+    agent = agents.NonParametricTS(Problem(2, Semideviation()), seed=0)
+    for loss in (1.0, 2.0, 1.5, 1.2):
+        agent.update(agent.act(), loss=loss)
+    twin = pickle.loads(pickle.dumps(agent))
+    assert [agent.act() for _ in range(20)] == [twin.act() for _ in range(20)]
+
+
+@pytest.mark.parametrize("name", ["risk-lcb", "npts", "greedy"])
+def test_an_error_in_a_users_measure_comes_out_of_the_kernel(name):
+    class Broken(Measure):
+        def risk(self, atoms, weights):
+            raise KeyError("my mistake")
+
+    agent = agents.factory(name)(Problem(2, Broken()), seed=0)
+    with pytest.raises(KeyError, match="my mistake"):
+        list(agent.play(lambda arm: np.arange(256.0), 50))
