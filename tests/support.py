@@ -75,6 +75,6 @@ BUILT_IN = {name: as_measure(name) for name in MEASURES} | {
     "distortion": Distortion(np.sqrt),
     "rank-dependent utility": Distortion(lambda s: 1 - (1 - s) ** 2, utility=lambda x: x + max(x, 0)),
     "shortfall": Shortfall(lambda y: np.where(y > 0, 4 * y, y), 0),
-    "oce": OCE(lambda y: max(0.25 * y, 4 * y)),
+    "oce": OCE(lambda y: np.maximum(0.25 * y, 4 * y)),
 }
 EVERY_MEASURE = BUILT_IN | {"own, monotone": Semideviation(), "own": Deviation()}

@@ -100,9 +100,9 @@ def _lift(function: Any) -> Any:
     if not isinstance(function, UserCurve):
         return allocating(function)
     given = function.function
-    scalar = numba.njit(given, error_model="numpy") if inspect.isfunction(given) else given
-    elementwise = numba.vectorize(["f8(f8)"])(lambda x: scalar(x) * 1.0)
-    return allocating(lambda x, parameters: elementwise(x))
+    compiled = numba.njit(given, error_model="numpy") if inspect.isfunction(given) else given
+    elementwise = compiled if function.takes_arrays else numba.vectorize(["f8(f8)"])(lambda x: compiled(x))
+    return allocating(lambda x, parameters: elementwise(x) * 1.0)
 
 
 def _routine(measure: FormulaMeasure) -> Any:

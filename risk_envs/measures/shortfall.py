@@ -61,15 +61,17 @@ class Shortfall(FormulaMeasure):
             while under > 0:
                 low, over, high, step = high, under, high + step, 2 * step
                 under = excess(high, atoms, weights, parameters)
-            # False position. Halving a value that has not moved, and bisecting now and then, keep both ends closing in.
+            # False position, by the Illinois rule; a bisection now and then copes with overflow.
+            last = 0.0
             for attempt in range(400):
-                z = high + (high - low) * (under / (over - under))
-                if attempt % 4 == 3 or not low < z < high:
-                    z = (low + high) / 2
-                if under == 0 or high - low <= 1e-14 * (abs(z) + width):
+                tolerance = 1e-14 * (min(abs(low), abs(high)) + width)
+                if under == 0 or high - low <= 2 * tolerance:
                     break
+                share = 0.5 if attempt % 6 == 5 or math.isinf(over) else under / (under - over)
+                z = min(max(high - share * (high - low), low + tolerance), high - tolerance)
                 value = excess(z, atoms, weights, parameters)
-                low, over, high, under = (z, value, high, under / 2) if value > 0 else (low, over / 2, z, value)
+                damping, last = 0.5 if (value > 0) == (last > 0) else 1.0, value
+                low, over, high, under = (z, value, high, under * damping) if value > 0 else (low, over * damping, z, value)
             return high
 
         return risk

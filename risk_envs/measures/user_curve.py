@@ -21,15 +21,15 @@ class UserCurve:
     def __init__(self, name: str, function: Callable[[Any], Any], points: Floats) -> None:
         if not callable(function):
             raise TypeError(f"{name} must be a function, not {function!r}")
-        self.name, self.function, self._points, self._takes_arrays = name, function, points, True
+        self.name, self.function, self._points, self.takes_arrays = name, function, points, True
         try:
-            self._takes_arrays = self(points).shape == points.shape
+            self.takes_arrays = self(points).shape == points.shape
         except (TypeError, ValueError):
-            self._takes_arrays = False
+            self.takes_arrays = False
 
     def __call__(self, x: Any, parameters: Any = None) -> Any:
         with np.errstate(all="ignore"):
-            if self._takes_arrays:
+            if self.takes_arrays:
                 return np.asarray(self.function(x), dtype=np.float64)
             return np.vectorize(self._one, otypes=[np.float64])(x)
 
