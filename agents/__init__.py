@@ -21,6 +21,7 @@ from .needs import Unsuited
 from .non_parametric_ts import NonParametricTS
 from .registry import AGENTS, factory
 from .risk_lcb import RiskLCB
+from .saving import load
 from .u_ucb import UUCB
 from .uniform import Uniform
 from .w_ucb import WUCB
@@ -51,4 +52,5 @@ __all__ = [
     "UniformExploration",
     "Unsuited",
     "factory",
+    "load",
 ]

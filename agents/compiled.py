@@ -3,6 +3,8 @@
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,6 +57,12 @@ class CompiledAgent(Agent):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self.options.items())})"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the agent to a file, from which `agents.load` continues it."""
+        from .saving import save  # which imports every subclass
+
+        save(self, Path(path))
 
     def choose(self) -> int:
         arm = self._rule.act.call(self._ledger, self._state)

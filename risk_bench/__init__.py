@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .data import read_arms
     from .results import Results
     from .runner import compare
 
-__all__ = ["Results", "compare"]
+__all__ = ["Results", "compare", "read_arms"]
 
-_HOMES = {"Results": ".results", "compare": ".runner"}
+_HOMES = {"Results": ".results", "compare": ".runner", "read_arms": ".data"}
 
 
 def __getattr__(name: str) -> Any:

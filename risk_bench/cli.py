@@ -1,9 +1,13 @@
 """The `risk-bench` command. Each command imports what it needs, so that `--help` is instant."""
 
+import math
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -16,6 +20,47 @@ app = App(
 )
 
 
+@Parameter(name="*", group="Reading a table")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """
+    Args:
+        arm: The column that names the arm.
+        loss: The column of losses; for a table with a column per arm, several.
+        reward: In place of --loss, where higher is better.
+        missing: For an empty or non-numeric value: drop, or the number to fill in.
+        decimal: The decimal mark, where the table leaves it open.
+        letter_case: For arms whose names differ only by case: merge or keep.
+        sheet: The worksheet, if there are several.
+        encoding: That of a text file, if it is not UTF-8.
+    """
+
+    arm: str | None = None
+    loss: list[str] | None = None
+    reward: list[str] | None = None
+    missing: str | None = None
+    decimal: str | None = None
+    letter_case: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@Parameter(name="*", group="Where to run")
+@dataclass(frozen=True, kw_only=True)
+class Machines:
+    """
+    Args:
+        workers: Threads. By default one for each core.
+        cluster: A Dask scheduler to run on instead, as tcp://HOST:PORT.
+    """
+
+    workers: int | None = None
+    cluster: str | None = None
+
+
+_AS_IT_IS, _HERE = Reading(), Machines()
+
+
 @app.command
 def compare(
     env: str = "RiskBandit/Flights-v0",
@@ -26,27 +71,83 @@ def compare(
     seeds: int = 100,
     horizon: int | None = None,
     budgets: list[int] | None = None,
-    out: Path = Path("results"),
-    workers: int | None = None,
+    out: Path | None = None,
+    reading: Reading = _AS_IT_IS,
+    machines: Machines = _HERE,
 ) -> None:
-    """Run agents on an environment, print how they did, and save tables and a plot.
+    """Run agents on an environment or on your table of losses; print how they did, and write a report.
 
     Args:
-        env: An id, or MODULE:ID for one of your own.
+        env: An id, MODULE:ID for one of your own, or a CSV, TSV, Parquet or xlsx file.
         risk: A measure such as cvar:0.95. By default the environment's.
         agents: Names such as cvar-ts, risk-lcb:bound=dkw or MODULE:CLASS. By default, a few that suit.
         seeds: Runs for each agent.
         horizon: Pulls in each run. By default the environment's.
-        budgets: Several budgets to sweep, on a fixed-budget id.
-        out: The folder for the results.
-        workers: Threads. By default one for each core.
+        budgets: Budgets to sweep, on a fixed-budget id or a table.
+        out: The folder for the results, or to resume in. By default one under results/, named for the comparison.
     """
-    from . import runner, tables, terminal
+    from . import execution, runner, study
 
-    results = runner.compare(env, agents, seeds, risk=risk, horizon=horizon, budgets=budgets, workers=workers)
-    terminal.show(results.title, tables.of_results(results))
-    results.save(out)
-    print(f"Wrote {out / 'plot.png'}")
+    comparison = runner.Comparison(env, agents, seeds, budgets, risk=risk, horizon=horizon, **vars(reading))
+    folder = out or study.default_folder(comparison.setting)
+    with execution.cluster(machines.cluster) as executor:
+        _show([comparison.run(folder, machines.workers, executor)], folder, "plot.png")
+
+
+@app.command
+def run(file: Path, /, *, out: Path | None = None, seeds: int | None = None, machines: Machines = _HERE) -> None:
+    """Run a study, or resume it.
+
+    Args:
+        file: The study's TOML file.
+        out: The folder for the results, in place of the study's.
+        seeds: Runs for each agent, in place of the study's.
+    """
+    from . import execution, study
+
+    plan = study.read(file)
+    if seeds is not None:
+        plan["seeds"] = seeds
+    with execution.cluster(machines.cluster) as executor:
+        _show(study.run(plan, out or plan["out"], machines.workers, executor), out or plan["out"])
+
+
+@app.command
+def report(folder: Path, /) -> None:
+    """Redraw the tables, plots and report of a results folder.
+
+    Args:
+        folder: What `compare` or `run` wrote.
+    """
+    from . import storage, study
+
+    is_study = (folder / study.INDEX).exists()
+    redrawn = [storage.redraw(each) for each in (study.folders(folder) if is_study else [folder])]
+    if is_study:
+        study.gather(folder)
+    _show(redrawn, folder)
+
+
+@app.command
+def inspect(
+    env: str,
+    /,
+    *,
+    risk: str | None = None,
+    support: tuple[float, float] = (-math.inf, math.inf),
+    reading: Reading = _AS_IT_IS,
+) -> None:
+    """Show each arm's risk, which arm wins under which measure, and how sure that is.
+
+    Args:
+        env: A CSV, TSV, Parquet or xlsx file, or an id.
+        risk: A measure such as cvar:0.95.
+        support: The lowest and the highest possible loss, which make the guaranteed interval finite.
+    """
+    from . import environments, inspection, terminal
+
+    bandit = environments.resolve(env, risk=risk, **vars(reading))
+    terminal.show("", inspection.inspect(bandit, support))
 
 
 @app.command
@@ -73,19 +174,39 @@ def list_all() -> None:
     terminal.show("", listing.everything())
 
 
+def _show(all_results: Iterable[Any], folder: Path, *files: str) -> None:
+    from . import tables, terminal
+
+    failed = False
+    for results in all_results:
+        terminal.show(results.title, tables.of_results(results))
+        failed |= bool(results.failures)
+    print(terminal.printable(f"Wrote {' and '.join(str(folder / name) for name in (*files, 'report.html'))}"))
+    if failed:
+        sys.exit(1)
+
+
+def _interrupted(*_: Any) -> None:
+    # Finished runs are on disk already, so nothing is gained by waiting for a compiler or a slow agent.
+    show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
+    os.write(2, f"{show_cursor}risk-bench: interrupted; the same command resumes\n".encode())
+    os._exit(130)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Whatever goes wrong is one line, unless RISK_BENCH_TRACEBACK is set."""
     sys.path.append(os.getcwd())  # for MODULE:NAME; last, so that no local file hides a library
+    handler = signal.signal(signal.SIGINT, _interrupted)
     try:
         app(arguments, exit_on_error=False, print_error=False)
-    except KeyboardInterrupt:
-        sys.exit(130)
     except Exception as error:
         if os.environ.get("RISK_BENCH_TRACEBACK"):
             raise
         from .terminal import printable
 
-        expected = isinstance(error, CycloptsError | ValueError | TypeError | OSError | ImportError)
+        expected = isinstance(error, CycloptsError | ValueError | TypeError | OSError | ImportError | RuntimeError)
         message = str(error) if expected else f"{type(error).__name__}: {error}"
         print(f"risk-bench: {printable(' '.join(message.split()))}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -1,12 +1,21 @@
 """From what a user names to the environment that is run."""
 
 import importlib
+import inspect
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import pandas as pd
 
 from risk_envs import names
+from risk_envs.catalogue import environment_class
 from risk_envs.envs.base import BanditEnv
+
+from .data import SUFFIXES, read_arms
+
+_READING = set(inspect.signature(read_arms).parameters)
 
 
 def registered_ids() -> list[str]:
@@ -14,9 +23,21 @@ def registered_ids() -> list[str]:
     return [name for name, spec in gym.registry.items() if str(spec.entry_point).startswith("risk_envs")]
 
 
+def is_table(env: Any) -> bool:
+    """Whether `env` stands for a table of losses."""
+    if isinstance(env, str):
+        return Path(env).suffix.lower() in SUFFIXES or Path(env).is_file()
+    return isinstance(env, PathLike | pd.DataFrame)
+
+
 def resolve(env: Any, **options: Any) -> BanditEnv:
-    """The bare environment of an id or an instance. Wrappers are left behind: agents learn from raw losses."""
+    """The bare environment of an id, a table or an instance. Wrappers are left behind: agents learn from raw losses."""
     given = {key: value for key, value in options.items() if value is not None}
+    reading = {key: given.pop(key) for key in _READING & given.keys()}
+    if is_table(env):
+        return named("table" if isinstance(env, pd.DataFrame) else Path(env).name, read_arms(env, **reading), **given)
+    if reading:
+        raise ValueError(f"{min(reading)} is an option for a table of losses, which {env} is not")
     if isinstance(env, str):
         module, _, name = env.rpartition(":")
         if module:
@@ -25,7 +46,21 @@ def resolve(env: Any, **options: Any) -> BanditEnv:
             raise names.unknown("environment", name, registered_ids())
         env = gym.make(name, **given)
     elif given:
-        raise ValueError(f"{' and '.join(given)} can be set only with an id; this environment is already made")
+        raise ValueError(
+            f"{' and '.join(given)} can be set only with an id or a table; this environment is already made"
+        )
     if not isinstance(getattr(env, "unwrapped", None), BanditEnv):
         raise TypeError(f"{env} is not a risk-envs environment, so its true risks are unknown")
     return env.unwrapped
+
+
+def named(name: str, arms: Any, **options: Any) -> BanditEnv:
+    """An environment that has no id, but a name for its results."""
+    env = environment_class(options)(arms, **options)
+    env.metadata = {**env.metadata, "name": name}
+    return env
+
+
+def name_of(env: BanditEnv) -> str:
+    """What results call the environment."""
+    return env.spec.id if env.spec else env.metadata.get("name", type(env).__name__)

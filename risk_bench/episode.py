@@ -38,7 +38,7 @@ def checkpoints(horizon: int) -> NDArray[np.int64]:
 
 def run(prototype: BanditEnv, factory: Factory, task: Task, tick: Tick) -> Row:
     """The outcome of `factory(problem, seed=seed)` on `env.reset(seed=seed)`."""
-    env, observation, agent = _start(prototype, factory, task)
+    env, observation, agent = start(prototype, factory, task)
     if _runs_compiled(agent):
         before = agent.history[0].size  # a factory may have given it logged history
         for steps in agent.play(env.next_block, env.max_pulls):
@@ -51,13 +51,14 @@ def run(prototype: BanditEnv, factory: Factory, task: Task, tick: Tick) -> Row:
 
 
 def rehearse(prototype: BanditEnv, factory: Factory, task: Task) -> None:
-    """Make the agent and compile it, so that a refusal comes before any work, and Ctrl-C can reach the compiler."""
-    env, _, agent = _start(prototype, factory, task)
+    """Make the agent and take one step, which compiles it."""
+    env, _, agent = start(prototype, factory, task)
     if _runs_compiled(agent):
         next(agent.play(env.next_block, 1), None)
 
 
-def _start(prototype: BanditEnv, factory: Factory, task: Task) -> tuple[BanditEnv, Any, Any]:
+def start(prototype: BanditEnv, factory: Factory, task: Task) -> tuple[BanditEnv, Any, Any]:
+    """The run's own environment, its first observation, and the agent."""
     env = copy.copy(prototype)  # a reset replaces all that a run changes
     if isinstance(env, BestArmEnv) and env.max_pulls != task.pulls:
         env.limit_pulls(task.pulls)

@@ -53,3 +53,9 @@ def serving(names: Iterable[str], problem: Problem) -> list[str]:
             agents.factory(name)(problem, seed=0)
             suited.append(name)
     return suited
+
+
+def plays(name: str, env: BanditEnv) -> bool:
+    """Whether one of our agents serves the environment. Those that name an arm have no place in a regret run."""
+    identifies = hasattr(getattr(agents.factory(name), "func", None), "done")
+    return bool(serving([name], env.problem)) and (isinstance(env, BestArmEnv) or not identifies)

@@ -9,10 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from risk_envs import BestArmEnv
-from risk_envs.envs.base import BanditEnv
-
-from . import statistics, truth
+from . import statistics
 from .episode import Row, checkpoints
 
 if TYPE_CHECKING:
@@ -29,32 +26,37 @@ class Results:
         runs: A row for each `agent` and `seed`, with its `regret` and `best_arm_share`. For identification: `correct`,
             `undecided`, `pulls`, `risk_gap`, and the `budget` if there is one.
         curves: For each row of `runs`, the regret so far at the steps that head the columns.
+        failures: The error of each agent that raised one.
+        versions: Those of the packages that made the runs.
     """
 
     setting: dict[str, Any]
     arms: pd.DataFrame
     runs: pd.DataFrame
     curves: pd.DataFrame
+    failures: dict[str, str]
+    versions: dict[str, str]
 
     @classmethod
-    def of(cls, env: BanditEnv, rows: list[Row]) -> "Results":
-        """The results of these runs on `env`."""
-        problem = env.problem
-        setting = {
-            "environment": env.spec.id if env.spec else type(env).__name__,
-            "goal": "regret" if not isinstance(env, BestArmEnv) else "confidence" if problem.delta else "budget",
-            "risk": repr(problem.risk),
-            "horizon": env.max_pulls,
-            "delta": problem.delta,
-            "epsilon": problem.epsilon,
-            "m": problem.m,
-            "constraint": problem.constraint and f"{problem.constraint!r} <= {problem.limit}",
-        }
-        runs = pd.DataFrame(rows)
+    def of(
+        cls,
+        setting: dict[str, Any],
+        arms: pd.DataFrame,
+        rows: list[Row],
+        failures: dict[str, str],
+        versions: dict[str, str],
+    ) -> "Results":
+        """The results of these runs. A failed agent's are left out, since those that it survived would flatter it."""
+        runs = pd.DataFrame([row for row in rows if row["agent"] not in failures])
         curves = pd.DataFrame(index=runs.index)
         if "curve" in runs:
-            curves = pd.DataFrame(np.stack(runs.pop("curve")), columns=checkpoints(env.max_pulls))
-        return cls(setting, truth.arms_table(env), runs, curves)
+            curves = pd.DataFrame(np.stack(runs.pop("curve")), columns=checkpoints(setting["horizon"]))
+        return cls(setting, arms, runs, curves, failures, versions)
+
+    def rows(self) -> list[Row]:
+        """The runs, as `of` takes them."""
+        curves = {"curve": list(self.curves.to_numpy())} if self.curves.size else {}
+        return self.runs.assign(**curves).to_dict("records")
 
     @property
     def title(self) -> str:
@@ -98,7 +100,7 @@ class Results:
         return figure
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the tables and the plot into `folder`."""
+        """Write the tables, the plot and the report into `folder`, which may hold no other configuration."""
         from . import storage
 
         storage.save(self, Path(folder))
@@ -111,4 +113,5 @@ class Results:
         return storage.load(Path(folder))
 
     def __repr__(self) -> str:
-        return f"{self.title}\n{self.summary().to_string()}"
+        failures = [f"{label} failed: {error}" for label, error in self.failures.items()]
+        return "\n".join([self.title, self.summary().to_string(), *failures])

@@ -51,7 +51,7 @@ def regret_summary(runs: pd.DataFrame) -> pd.DataFrame:
     for agent in ranked:
         rows = by_agent[agent]
         regret, low, high = mean_interval(rows["regret"])
-        behind, at_least, _ = mean_interval(rows["regret"] - by_agent[ranked[0]]["regret"], confidence)
+        behind, at_least, _ = mean_interval((rows["regret"] - by_agent[ranked[0]]["regret"]).dropna(), confidence)
         summary.append(
             {
                 "regret": regret,

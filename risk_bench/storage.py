@@ -1,25 +1,207 @@
-"""Results as a folder of Parquet tables and a JSON manifest."""
+"""A results folder, which no crash can spoil and no other configuration can enter.
+
+The manifest is written first. Each finished run is one line of the journal, and a torn last line is ignored. At the
+end all runs move into one Parquet file, which replaces the old one whole.
+"""
 
 import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
+from filelock import FileLock, Timeout
 
+from risk_envs.files import replacing
+
+from . import configuration, report
+from .episode import Row, Task
 from .results import Results
 
+FORMAT = 1
+MANIFEST, _JOURNAL, _RUNS, _ARMS = "manifest.json", "journal.jsonl", "runs.parquet", "arms.parquet"
+_OURS = (_JOURNAL, _RUNS, _ARMS, "summary.parquet", "plot.png", "report.html")
 
-def save(results: Results, folder: Path) -> None:
-    """Write `results` into `folder`."""
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other processes out of `folder`. The system frees the lock if this process dies."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "manifest.json").write_text(json.dumps({"setting": results.setting}, indent=2), encoding="utf-8")
-    results.arms.to_parquet(folder / "arms.parquet")
-    results.runs.to_parquet(folder / "runs.parquet")
-    results.curves.rename(columns=str).to_parquet(folder / "curves.parquet")
-    results.plot(folder / "plot.png")
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ValueError(f"another process is writing to {folder}; wait for it, or choose another folder") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A manifest of a format that this version can read."""
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+        newer = content["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{path} is damaged, or was not written by risk-bench") from None
+    if newer:
+        raise ValueError(f"{path} has format {content['format']}; upgrade risk-envs to open it")
+    return content
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Write a manifest."""
+    with replacing(path) as file:
+        file.write(json.dumps({**content, "format": FORMAT}, indent=2).encode())
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a Parquet file."""
+    with replacing(path) as file:
+        table.to_parquet(file)
+
+
+def refuse_strangers(folder: Path) -> None:
+    """Raise if a folder without a manifest has a file that results would overwrite."""
+    for name in (MANIFEST, *_OURS):
+        if (folder / name).exists():
+            raise ValueError(f"{folder} holds a {name} from something else; choose another folder")
+
+
+def refuse_changes(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    """Raise, naming the first difference, unless the two configurations are the same."""
+    for key in {**stored, **wanted}:
+        if stored.get(key) != wanted.get(key):
+            change = (
+                f"its {key} is {stored.get(key)}, not {wanted.get(key)}" if key != "data_hash" else "its arms differ"
+            )
+            raise ValueError(f"{folder} holds another configuration: {change}. Choose another folder")
+
+
+def _task(setting: dict[str, Any], row: Row) -> Task:
+    return Task(row["agent"], row.get("budget", setting["horizon"]), row["seed"])
+
+
+def _stored_rows(folder: Path, setting: dict[str, Any]) -> dict[Task, Row]:
+    # The journal is read first: a writer that finishes meanwhile moves its rows into the table.
+    lines = (folder / _JOURNAL).read_bytes().split(b"\n")[:-1] if (folder / _JOURNAL).exists() else []
+    rows = pd.read_parquet(folder / _RUNS).to_dict("records") if (folder / _RUNS).exists() else []
+    for line in lines:
+        try:
+            rows.append(json.loads(line))
+        except ValueError:  # torn by a crash; that run is made again
+            continue
+    return {_task(setting, row): row for row in rows}
+
+
+def _in_order(setting: dict[str, Any], rows: dict[Task, Row], seeds: list[int]) -> list[Row]:
+    agents, places = list(setting["agents"]), {seed: place for place, seed in enumerate(seeds)}
+    return [
+        rows[task] for task in sorted(rows, key=lambda each: (agents.index(each.agent), each.pulls, places[each.seed]))
+    ]
 
 
 def load(folder: Path) -> Results:
-    """The results in `folder`."""
-    setting = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))["setting"]
-    arms, runs, curves = (pd.read_parquet(folder / f"{name}.parquet") for name in ("arms", "runs", "curves"))
-    return Results(setting, arms, runs, curves.rename(columns=int))
+    """All the runs that `folder` holds, finished or not."""
+    if not (folder / MANIFEST).is_file():
+        inner = sorted(path.parent.name for path in folder.glob(f"*/{MANIFEST}"))
+        raise ValueError(f"{folder} holds no results" + (f" itself; they are in {inner}" if inner else ""))
+    manifest = read_json(folder / MANIFEST)
+    setting = manifest["setting"]
+    rows = _in_order(setting, _stored_rows(folder, setting), manifest["seeds"])
+    if all(row["agent"] in manifest["failures"] for row in rows):
+        raise ValueError(f"{folder} holds no finished run yet")
+    return Results.of(setting, pd.read_parquet(folder / _ARMS), rows, manifest["failures"], manifest["versions"])
+
+
+def save(results: Results, folder: Path) -> None:
+    """Add `results` to `folder`."""
+    seeds = results.runs["seed"].unique().tolist()
+    with Store(folder, results.setting, results.arms, seeds, results.versions) as store:
+        store.check_versions(results.versions)
+        store.rows |= {_task(results.setting, row): row for row in results.rows()}
+        store.finish(results.failures)
+
+
+def redraw(folder: Path) -> Results:
+    """Write the summary, the plot and the report anew from the stored runs."""
+    results = load(folder)
+    write_table(folder / "summary.parquet", results.summary())
+    picture = report.picture(results)
+    with replacing(folder / "plot.png") as file:
+        file.write(picture)
+    report.write(folder / "report.html", results.title, [(results, picture)])
+    return results
+
+
+class Store:
+    """`folder`, open for one configuration. `rows` are the runs that it holds."""
+
+    def __init__(
+        self, folder: Path, setting: dict[str, Any], arms: pd.DataFrame, seeds: list[int], versions: Any = None
+    ) -> None:
+        self._folder, self._arms, self._synced = folder, arms, 0.0
+        versions = versions or configuration.versions()
+        self._manifest: dict[str, Any] = {"setting": setting, "versions": versions, "failures": {}, "seeds": seeds}
+
+    def __enter__(self) -> Self:
+        folder, manifest = self._folder, self._manifest
+        with ExitStack() as stack:
+            stack.enter_context(locked(folder))
+            self.rows: dict[Task, Row] = {}
+            if (folder / MANIFEST).exists():
+                self._resume(read_json(folder / MANIFEST))
+            else:
+                refuse_strangers(folder)
+            write_json(folder / MANIFEST, manifest)
+            write_table(folder / _ARMS, self._arms)
+            self._journal = stack.enter_context((folder / _JOURNAL).open("ab"))
+            self._journal.write(b"\n")  # ends a torn line
+            self._cleanup = stack.pop_all()
+        return self
+
+    def _resume(self, stored: dict[str, Any]) -> None:
+        setting, self.rows = self._manifest["setting"], _stored_rows(self._folder, stored["setting"])
+        ran = {task.agent for task in self.rows}
+
+        def comparable(each: dict[str, Any]) -> dict[str, Any]:
+            # A file may be renamed, and an agent that has not run yet may be mended.
+            agents = {f"agent {label}": code for label, code in each["agents"].items() if label in ran}
+            return {**each, "environment": None, "agents": sorted(each["agents"]), **agents}
+
+        refuse_changes(self._folder, comparable(stored["setting"]), comparable(setting))
+        seeds = list(dict.fromkeys([*stored["seeds"], *self._manifest["seeds"]]))
+        self._manifest.update(seeds=seeds, **({"versions": stored["versions"]} if ran else {}))
+
+    def __exit__(self, *exception: Any) -> None:
+        self._cleanup.close()
+
+    def check_versions(self, versions: dict[str, str]) -> None:
+        """Raise unless runs made with these versions may join the stored ones."""
+        ours = "risk-envs"
+        refuse_changes(
+            self._folder, {f"{ours} version": self._manifest["versions"][ours]}, {f"{ours} version": versions[ours]}
+        )
+
+    def add(self, task: Task, row: Row) -> None:
+        """Keep a finished run."""
+        self._journal.write(json.dumps(row, default=np.ndarray.tolist).encode() + b"\n")
+        self._journal.flush()
+        if time.monotonic() - self._synced > 5:  # against a power cut; a killed process loses nothing anyway
+            os.fsync(self._journal.fileno())
+            self._synced = time.monotonic()
+        self.rows[task] = row
+
+    def finish(self, failures: dict[str, str]) -> None:
+        """Move the journal into the table, and draw the results."""
+        manifest = self._manifest
+        write_table(self._folder / _RUNS, pd.DataFrame(_in_order(manifest["setting"], self.rows, manifest["seeds"])))
+        write_json(self._folder / MANIFEST, {**manifest, "failures": failures})
+        self._journal.close()
+        (self._folder / _JOURNAL).unlink()
+        redraw(self._folder)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from .results import Results
 
-_LISTED_ARMS = 30
+LISTED_ARMS = 30
 
 
 class Table(NamedTuple):
@@ -34,13 +34,15 @@ def markdown(table: Table) -> str:
 
 
 def of_results(results: "Results") -> list[Table]:
-    """The arms, then the agents."""
-    return [_arms(results), _regret(results) if results.setting["goal"] == "regret" else _identification(results)]
+    """The arms, the agents, and any failures."""
+    agents = _regret(results) if results.setting["goal"] == "regret" else _identification(results)
+    failures = Table("Failed, and left out", ["agent", "error"], [list(each) for each in results.failures.items()])
+    return [_arms(results), agents, *[failures] * bool(failures.rows)]
 
 
 def _arms(results: "Results") -> Table:
     arms, rows = results.arms, []
-    for arm in arms.nsmallest(_LISTED_ARMS, "risk").sort_index().itertuples():
+    for arm in arms.nsmallest(LISTED_ARMS, "risk").sort_index().itertuples():
         honours = [("lowest mean", arm.mean == arms["mean"].min()), ("lowest risk", arm.gap == 0 and arm.feasible)]
         honours.append(("infeasible", not arm.feasible))
         rows.append([arm.arm, figure(arm.mean), figure(arm.risk), ", ".join(name for name, won in honours if won)])

@@ -1,5 +1,7 @@
 """The measures that have a text form."""
 
+import numpy as np
+
 from .. import names
 from .base import Measure
 from .cpt import CPT
@@ -37,3 +39,8 @@ def as_measure(risk: Measure | str) -> Measure:
     if not isinstance(risk, Measure):
         raise TypeError(f"risk must be a measure, such as CVaR(0.95) or 'cvar:0.95', not {risk!r}")
     return risk
+
+
+def signature(measure: Measure) -> list[float]:
+    """The measure's values on a few fixed samples. They tell it from another of the same name, without its code."""
+    return [measure.estimate(np.linspace(0.01, 1, size) ** 3 * scale) for size, scale in ((3, 1), (200, 1), (1000, 50))]

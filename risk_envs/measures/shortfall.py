@@ -71,7 +71,9 @@ class Shortfall(FormulaMeasure):
                 z = min(max(high - share * (high - low), low + tolerance), high - tolerance)
                 value = excess(z, atoms, weights, parameters)
                 damping, last = 0.5 if (value > 0) == (last > 0) else 1.0, value
-                low, over, high, under = (z, value, high, under * damping) if value > 0 else (low, over * damping, z, value)
+                low, over, high, under = (
+                    (z, value, high, under * damping) if value > 0 else (low, over * damping, z, value)
+                )
             return high
 
         return risk

@@ -134,3 +134,14 @@ def test_recommending_does_not_disturb_the_run(name):
         pulled += gym_loop(env, agent, 1)[0]
         agent.recommend()
     assert pulled == gym_loop(*pair(name), 30)[0]
+
+
+@pytest.mark.parametrize("arms", ["unbounded", "ties"])
+def test_a_saved_agent_goes_on_alike(name, arms, tmp_path):
+    env, agent = pair(name, arms)
+    gym_loop(env, agent, 300)
+    agent.save(tmp_path / "agent")
+    twin_env, twin = copy.deepcopy(env), agents.load(tmp_path / "agent")
+    assert (twin.problem, twin.options) == (agent.problem, agent.options)
+    assert gym_loop(env, agent, 300)[0] == gym_loop(twin_env, twin, 300)[0]
+    assert twin.recommend() == agent.recommend()

@@ -51,11 +51,12 @@ def test_the_budget_agents_serve_every_measure(risk):
 
 @pytest.mark.parametrize("name", ["sr", "uniform-exploration"])
 @pytest.mark.parametrize("estimator", ["clipped", "truncated"])
-def test_heavy_tailed_estimators_are_free_of_units(name, estimator):
+def test_heavy_tailed_estimators_are_free_of_units_and_consistent(name, estimator):
     arms = gym.make("RiskBandit/HeavyTailed-v0").unwrapped.arms
     envs = [BestArmEnv([unit * arm + 100 * unit for arm in arms], "mean-cvar", budget=2000) for unit in (1, 1024)]
     plain, scaled = (compare(env, [f"{name}:{estimator}"], 30).runs["correct"] for env in envs)
-    assert plain.equals(scaled) and plain.mean() >= 0.8
+    assert plain.equals(scaled)
+    assert compare(envs[1], [f"{name}:{estimator}"], 30, budgets=[50_000]).runs["correct"].mean() >= 0.9
 
 
 @pytest.mark.parametrize("name", ["qsar", "uniform-exploration"])

@@ -1,0 +1,149 @@
+"""From a file or a DataFrame to named columns. Cells stay as they were written, and the index holds row numbers."""
+
+import csv
+import zipfile
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow.parquet
+
+from .numbers import is_number, is_text
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+MAX_ROWS, MAX_BYTES = 100_000_000, 4 * 2**30
+HEAD = 200
+"""How many rows are looked at to tell a table's layout."""
+
+
+class Sheet(NamedTuple):
+    """`cells` has the columns 0, 1, ...; an empty text cell is ''."""
+
+    header: list[str]
+    cells: pd.DataFrame
+    semicolons: bool = False
+
+
+def folded(name: Any) -> str:
+    """A column's name, for comparing: without case or stray spaces."""
+    return " ".join(str(name).casefold().replace("_", " ").split())
+
+
+def read(source: Any, expected: set[str], sheet: str | None, encoding: str) -> Sheet:
+    """The table in `source`. A row that holds one of the `expected` (folded) names is likely its header."""
+    if isinstance(source, pd.DataFrame):
+        return _typed(source)
+    path = Path(source)
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ValueError(f"it is not one of the kinds of table that can be read: {', '.join(SUFFIXES)}")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_BYTES // 2**30} GiB")
+    if suffix == ".parquet":
+        _check_size(pyarrow.parquet.read_metadata(path).num_rows)
+        return _typed(pd.read_parquet(path))
+    grid, semicolons = (_worksheet(path, sheet), False) if suffix == ".xlsx" else _delimited(path, encoding)
+    grid.index += 1
+    grid = _without_blank_rows(grid)
+    row = _header_row(grid.head(HEAD), expected)
+    return Sheet(grid.loc[row].tolist(), grid.loc[row + 1 :], semicolons)
+
+
+def blank(column: pd.Series) -> pd.Series:
+    """Which cells are empty."""
+    return column == "" if is_text(column) else column.isna()
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """The cells as text, without stray spaces."""
+    return column.astype("str").fillna("").str.strip()
+
+
+def _check_size(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise ValueError(f"it has more rows than the limit of {MAX_ROWS:,}")
+
+
+def _without_blank_rows(grid: pd.DataFrame) -> pd.DataFrame:
+    empty = pd.DataFrame({key: blank(column) for key, column in grid.items()}).all(axis=1)
+    if empty.all():
+        raise ValueError("it is empty")
+    return grid[~empty] if empty.any() else grid
+
+
+def _typed(frame: pd.DataFrame) -> Sheet:
+    _check_size(len(frame))
+    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    columns = (as_text(column) if is_text(column) else column for _, column in frame.items())
+    grid = pd.DataFrame(dict(enumerate(columns)))
+    grid.index += 1
+    return Sheet([str(name).strip() for name in frame.columns], _without_blank_rows(grid))
+
+
+def _worksheet(path: Path, name: str | None) -> pd.DataFrame:
+    try:
+        book = pd.read_excel(path, None, header=None, dtype="str", na_filter=False, engine="openpyxl")
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise ValueError(f"it is no xlsx workbook: {error}") from None
+    filled = [key for key, grid in book.items() if grid.size]
+    wanted = [key for key in filled if name is None or folded(key) == folded(name)]
+    if len(wanted) != 1:
+        raise ValueError(f"choose one of its sheets {filled} with --sheet" if filled else "it is empty")
+    return book[wanted[0]].fillna("#N/A").apply(as_text)  # only a cell with an error comes back as NaN
+
+
+def _delimited(path: Path, encoding: str) -> tuple[pd.DataFrame, bool]:
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            lines = list(islice(file, HEAD))
+        if any("\0" in line for line in lines):
+            raise UnicodeError
+        separator = next((each for each in "\t;|" if _separates(each, lines)), ",")
+        # One column more than any row so far, so that a row with a stray separator shows.
+        columns = range(max(map(len, _split(separator, lines)), default=0) + 1)
+        as_written = {"dtype": "str", "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
+        chunks = []
+        with pd.read_csv(
+            path, sep=separator, names=columns, encoding=encoding, chunksize=2**19, **as_written
+        ) as reader:
+            for chunk in reader:
+                chunks.append(chunk.apply(as_text))
+                _check_size(len(chunks) * 2**19 - 2**19)
+    except UnicodeError:
+        raise ValueError(
+            f"it is not {encoding.removesuffix('-sig')} text; save it as UTF-8, or give --encoding"
+        ) from None
+    return pd.concat(chunks), separator == ";"
+
+
+def _split(separator: str, lines: list[str]) -> list[list[str]]:
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+
+def _separates(separator: str, lines: list[str]) -> bool:
+    """Whether it cuts numbers out of the rows. A comma is not asked this, since it may be a decimal mark."""
+    rows = [row for row in _split(separator, lines) if len(row) > 1 and any(row)]
+    return len(rows) > 1 and 4 * sum(any(map(is_number, row)) for row in rows) >= len(rows)
+
+
+def _header_row(head: pd.DataFrame, expected: set[str]) -> int:
+    """Titles and notes come before it. Taking a row of data for it would lose that row, so the earliest fit wins."""
+    rows = {number: [cell for cell in row if cell] for number, row in zip(head.index, head.to_numpy(), strict=True)}
+    numbers = [number for number, cells in rows.items() if len(cells) > 1]
+    if not numbers:
+        raise ValueError("it has a single column; a table needs an arm and a loss column, or a column for each arm")
+    first_data = next(
+        (row for row in numbers[1:] if sum(map(is_number, rows[row])) and len(rows[row]) > 1), numbers[-1]
+    )
+    for number in numbers[:20]:
+        hits = len(expected.intersection(map(folded, rows[number])))
+        if hits > 1 or (hits and number == numbers[0]):
+            return number
+    width = max(len(rows[number]) for number in numbers if number <= first_data) - 1  # an index column has no name
+    fits = [number for number in numbers if len(rows[number]) >= width]
+    for number, following in pairwise(fits):
+        set_apart = following > number + 1 or len(rows[following]) > len(rows[number])
+        if not (set_apart and all(cell and not is_number(cell) for cell in rows[following])):
+            return number
+    return fits[-1]
