@@ -29,4 +29,4 @@ class NonParametricTS(CompiledAgent):
         )
 
     def _begin(self) -> None:
-        self._rule = race.rule(self._state.measure)
+        self._rule = race.rule(self.problem.risk, self._state.measure)

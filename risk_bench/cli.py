@@ -166,6 +166,28 @@ def reproduce(*names: str, runs: int | None = None, workers: int | None = None) 
     terminal.show("", (reproduce.table(name, runs, workers) for name in names or reproduce.NAMES))
 
 
+@app.command
+def leaderboard(
+    *,
+    seeds: int = 500,
+    horizons: tuple[int, ...] = (1000, 100_000),
+    out: Path = Path("results/leaderboard"),
+    machines: Machines = _HERE,
+) -> None:
+    """Run every regret agent on every built-in id, under CVaR 0.95 and mean-variance, and print Markdown tables.
+
+    Args:
+        seeds: Runs for each agent.
+        horizons: Pulls in each run.
+        out: The folder for the results, or to resume in.
+    """
+    from . import execution, leaderboard, study, tables
+
+    with execution.cluster(machines.cluster) as executor:
+        boards = leaderboard.tables(study.run(leaderboard.study(seeds, horizons), out, machines.workers, executor))
+    print("\n".join(f"### {table.title}\n\n{tables.markdown(table)}" for table in boards), end="")
+
+
 @app.command(name="list")
 def list_all() -> None:
     """List the environments, agents, measures and reproductions."""

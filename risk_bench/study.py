@@ -51,12 +51,12 @@ def _entry(entry: Any, folder: Path) -> dict[str, Any]:
 
 
 def _comparisons(study: dict[str, Any]) -> Iterator[Comparison]:
-    wanted, idle = study.get("agents") and _listed(study["agents"]), set(_listed(study.get("agents", [])))
+    idle = set(_listed(study.get("agents", [])))
     for entry, risk, horizon in product(*(_listed(study.get(key)) for key in _KEYS[:3])):
         options = {
             key: value for key, value in {"risk": risk, "horizon": horizon, **entry}.items() if value is not None
         }
-        name = options.pop("name", "own arms")
+        name, wanted = options.pop("name", "own arms"), options.pop("agents", study.get("agents"))
         if study.get("budgets"):
             options.setdefault("budget", max(study["budgets"]))
         if "arms" in options:
@@ -64,7 +64,7 @@ def _comparisons(study: dict[str, Any]) -> Iterator[Comparison]:
             env = environments.named(name, arms, **options)
         else:
             env = environments.resolve(options.pop("id", None) or options.pop("file"), **options)
-        suited = wanted and [agent for agent in wanted if not _is_ours(agent) or lineup.plays(agent, env)]
+        suited = wanted and [agent for agent in _listed(wanted) if not _is_ours(agent) or lineup.plays(agent, env)]
         idle -= set(suited or ())
         if suited != []:
             yield Comparison(env, suited, study.get("seeds", 100), study.get("budgets"))

@@ -3,8 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
+from risk_envs.measures import MeanCVaR
+
 from .jit import inlined
 from .measure import OTHER, combine_moments, curve_at, risk_of
+
+_tail_distortion = inlined(MeanCVaR.distortion)
 
 
 class Bracketing(NamedTuple):
@@ -31,6 +35,11 @@ def _as_summed(race: Any, arm: int) -> None:
 @inlined
 def _mark_ranked(measure: Any, share: float) -> tuple[float, float]:
     return curve_at(measure, measure.distortion, share), 0.0
+
+
+@inlined
+def _mark_tail(measure: Any, share: float) -> tuple[float, float]:
+    return _tail_distortion(share, measure.parameters), 0.0
 
 
 @inlined
@@ -108,6 +117,9 @@ def _close_any(race: Any, arm: int) -> None:
     else:
         draw.lower, draw.upper = _risk_at_an_end(race, arm, False), _risk_at_an_end(race, arm, True)
 
+
+TAIL = Bracketing("tail", _mark_tail, _weigh_ranked, _as_summed, 1 / 5)
+"""RANKED for CVaR and mean-CVaR, whose distortion costs less than a call through a pointer."""
 
 RANKED = Bracketing("ranked", _mark_ranked, _weigh_ranked, _as_summed, 1 / 3)
 TWO_SIDED = Bracketing("two-sided", _mark_two_sided, _weigh_two_sided, _as_summed, 1 / 3)

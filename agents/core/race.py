@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from risk_envs.measures import MeanCVaR, Measure
+
 from . import brackets, tree, variates
 from .atoms import Atoms
 from .brackets import Bracketing
@@ -165,8 +167,10 @@ def _rule(bracketing: Bracketing) -> Rule:
     return Rule(f"race.{bracketing.name}", winner, _observe)
 
 
-def rule(measure: CompiledMeasure) -> Rule:
-    """The race that suits the measure."""
+def rule(risk: Measure, measure: CompiledMeasure) -> Rule:
+    """The race that suits the measure, given as itself and as compiled."""
+    if measure.kind == RANKED and isinstance(risk, MeanCVaR):
+        return _rule(brackets.TAIL)
     if measure.kind == RANKED:
         return _rule(brackets.TWO_SIDED if measure.gain_distortion else brackets.RANKED)
     return _rule(brackets.MOMENTS if measure.kind == MOMENTS else brackets.GENERAL)

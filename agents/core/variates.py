@@ -86,18 +86,33 @@ def normal(rng: Rng) -> float:
 
 
 @inlined
+def _surely_accepted(d: float, x: float, root: float, u: float) -> bool:
+    """Spares nearly every logarithm. At y = cx, the log of the acceptance rate is
+
+    3d (ln(1 + y) - y + y^2/2 - y^3/3) >= -3d y^4 / (4 min(1 + y, 1)).
+    """
+    return (1 - u) * 108 * d * min(root, 1.0) > (x * x) * (x * x)
+
+
+@kernel
+def _gamma_in_doubt(rng: Rng, d: float, c: float, layer: Any, x: float, u: float) -> float:
+    while True:
+        x = _normal_at_an_edge(rng, layer, x)
+        root = 1 + c * x
+        cube = root * root * root
+        if root > 0 and (_surely_accepted(d, x, root, u) or math.log(u) < x * x / 2 + d * (1 - cube + math.log(cube))):
+            return d * cube
+        layer, x = _candidate(rng)
+        u = uniform(rng)
+
+
+@inlined
 def gamma(rng: Rng, shape: float) -> float:
     """Gamma of scale 1, for a shape of at least 1 (Marsaglia and Tsang 2000)."""
     d = shape - 1 / 3
-    c = 1 / math.sqrt(9 * d)
-    while True:
-        x = normal(rng)
-        root, u, square = 1 + c * x, uniform(rng), x * x
-        cube = root * root * root
-        # The log of the acceptance rate is 3d (ln(1 + y) - y + y^2/2 - y^3/3) >= -3d y^4 / (4 min(1 + y, 1)) at y = cx,
-        # so the first test spares nearly every logarithm.
-        if root > 0 and (
-            (1 - u) * 108 * d * min(root, 1.0) > square * square
-            or math.log(u) < square / 2 + d * (1 - cube + math.log(cube))
-        ):
-            return d * cube
+    c = math.sqrt(d) * (1 / (3 * d))  # the root and the division then run side by side
+    layer, x = _candidate(rng)
+    root, u = 1 + c * x, uniform(rng)
+    if (abs(x) < _EDGES[layer + _U(1)]) & _surely_accepted(d, x, root, u):
+        return d * root * (root * root)
+    return _gamma_in_doubt(rng, d, c, layer, x, u)
