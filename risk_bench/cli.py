@@ -1,5 +1,6 @@
 """The `risk-bench` command. Each command imports what it needs, so that `--help` is instant."""
 
+import io
 import math
 import os
 import signal
@@ -218,6 +219,8 @@ def _interrupted(*_: Any) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Whatever goes wrong is one line, unless RISK_BENCH_TRACEBACK is set."""
     sys.path.append(os.getcwd())  # for MODULE:NAME; last, so that no local file hides a library
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an arm's name may be beyond the terminal's encoding
     handler = signal.signal(signal.SIGINT, _interrupted)
     try:
         app(arguments, exit_on_error=False, print_error=False)

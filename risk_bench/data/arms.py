@@ -1,5 +1,6 @@
 """From a table to each arm's losses. No row is lost in silence: the one that is missing may be the tail."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,8 @@ from risk_envs import checks
 from risk_envs.checks import Floats
 
 from . import columns, numbers, sheets
-from .sheets import as_text, blank, folded
+from .sheets import as_text, blank
+from .sniffing import folded
 
 _SUMMARIES = {"total", "totals", "grand total", "sum", "average", "mean"}
 _SHOWN_ROWS = 5
@@ -106,15 +108,16 @@ def _grouped(labels: pd.Series, values: Floats, drop: bool, letter_case: str | N
     if counts[codes[-1]] == 1 and folded(labels.iloc[-1]).rstrip(":") in _SUMMARIES:
         raise ValueError(f"the last {_rows(labels.tail(1))} looks like a summary, not an arm; delete it")
     parts = np.split(values[np.argsort(codes.astype(np.int16), kind="stable")], np.cumsum(counts)[:-1])
+    written = [" ".join(unicodedata.normalize("NFC", name).split()) for name in distinct]
     spellings: dict[str, list[int]] = {}
     for code in np.argsort(-counts, kind="stable"):
-        name = " ".join(distinct[code].split())
-        spellings.setdefault(name if letter_case == "keep" else name.casefold(), []).append(code)
+        likeness = unicodedata.normalize("NFKC", written[code]).casefold().removesuffix(".") or written[code]
+        spellings.setdefault(written[code] if letter_case == "keep" else likeness, []).append(code)
     spellings.pop("", None)
     for group in spellings.values():
-        if letter_case is None and len(forms := {" ".join(distinct[code].split()) for code in group}) > 1:
-            raise ValueError(f"the arms {sorted(forms)} differ only by letter case; give --letter-case merge or keep")
-    return [(distinct[group[0]], np.concatenate([parts[code] for code in group])) for group in spellings.values()]
+        if letter_case is None and len(forms := sorted({written[code] for code in group})) > 1:
+            raise ValueError(f"the arms {forms} differ only by letter case or form; give --letter-case merge or keep")
+    return [(written[group[0]], np.concatenate([parts[code] for code in group])) for group in spellings.values()]
 
 
 def _finished(named: list[tuple[str, Floats]], sign: int) -> dict[str, Floats]:

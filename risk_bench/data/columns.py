@@ -1,5 +1,6 @@
 """Which columns hold the arms and the losses. Only the obvious is guessed."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ import pandas as pd
 from risk_envs import names
 
 from .numbers import is_number
-from .sheets import HEAD, Sheet, as_text, blank, folded
+from .sheets import HEAD, Sheet, as_text, blank
+from .sniffing import folded
 
 ARM_NAMES = {"arm", "arms", "action"}
 LOSS_NAMES, REWARD_NAMES = {"loss", "losses"}, {"reward", "rewards"}
 _OFTEN_GOOD = {"return", "profit", "gain", "revenue", "score", "pnl", "payoff", "yield", "income", "reward", "sale"}
+_WORD = "PnL|[A-Z]?[a-z]+|[A-Z]+(?![a-z])"
 
 
 class Layout(NamedTuple):
@@ -82,23 +85,24 @@ def _guessed_sign(sheet: Sheet, values: list[int]) -> int:
     for name in (sheet.header[position] for position in values):
         if len(values) == 1 and folded(name) in REWARD_NAMES:
             return -1
-        if _OFTEN_GOOD.intersection(word.removesuffix("s") for word in folded(name).split()):
+        if _OFTEN_GOOD.intersection(word.lower().removesuffix("s") for word in re.findall(_WORD, name)):
             raise ValueError(f"is a higher {name!r} better? Then name its column with --reward, and if not with --loss")
     return 1
 
 
 def _wide(sheet: Sheet, numeric: list[int]) -> Layout:
     """Every column is an arm, unless one looks like a row counter, or like the codes of a long table's arms."""
-    coded = []
-    for position in numeric:
-        cells = _filled(sheet.cells[position])
-        if cells.str.fullmatch("[0-9]{1,15}").all() and not blank(sheet.cells[position]).any():
-            if len(cells) > 5 and position == numeric[0] and (np.diff(cells.astype("int64")) == 1).all():
-                raise _ambiguous(sheet, f"the column {sheet.header[position]!r} looks like a counter")
-            if 2 <= cells.nunique() <= len(cells) / 2:
-                coded.append(sheet.header[position])
-    if 0 < len(coded) < len(numeric) and not any(blank(sheet.cells[position]).any() for position in numeric):
-        raise _ambiguous(sheet, f"the column {coded[0]!r} may hold losses, or the codes of arms")
+    heads = {position: _filled(sheet.cells[position]) for position in numeric}
+    most_varied = max((cells.nunique() for cells in heads.values()), default=0)
+    for position, cells in heads.items():
+        if blank(sheet.cells[position]).any():
+            continue
+        name, whole = sheet.header[position], cells.str.fullmatch("[0-9]{1,15}").all()
+        if whole and len(cells) > 5 and position == numeric[0] and (np.diff(cells.astype("int64")) == 1).all():
+            raise _ambiguous(sheet, f"the column {name!r} looks like a counter")
+        repeats = 2 <= cells.nunique() <= len(cells) / 2 and cells.nunique() <= most_varied / 1.5
+        if repeats or cells.str.match("0[0-9]").any():
+            raise _ambiguous(sheet, f"the column {name!r} may hold losses, or the codes of arms")
     return Layout(None, numeric, _guessed_sign(sheet, numeric))
 
 

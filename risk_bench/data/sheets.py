@@ -1,15 +1,16 @@
 """From a file or a DataFrame to named columns. Cells stay as they were written, and the index holds row numbers."""
 
-import csv
+import re
 import zipfile
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow.parquet
 
-from .numbers import is_number, is_text
+from .numbers import is_text
+from .sniffing import folded, header_row, separator_of, split
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 MAX_ROWS, MAX_BYTES = 100_000_000, 4 * 2**30
@@ -23,11 +24,6 @@ class Sheet(NamedTuple):
     header: list[str]
     cells: pd.DataFrame
     semicolons: bool = False
-
-
-def folded(name: Any) -> str:
-    """A column's name, for comparing: without case or stray spaces."""
-    return " ".join(str(name).casefold().replace("_", " ").split())
 
 
 def read(source: Any, expected: set[str], sheet: str | None, encoding: str) -> Sheet:
@@ -46,7 +42,7 @@ def read(source: Any, expected: set[str], sheet: str | None, encoding: str) -> S
     grid, semicolons = (_worksheet(path, sheet), False) if suffix == ".xlsx" else _delimited(path, encoding)
     grid.index += 1
     grid = _without_blank_rows(grid)
-    row = _header_row(grid.head(HEAD), expected)
+    row = header_row(grid.head(HEAD), expected)
     return Sheet(grid.loc[row].tolist(), grid.loc[row + 1 :], semicolons)
 
 
@@ -57,7 +53,16 @@ def blank(column: pd.Series) -> pd.Series:
 
 def as_text(column: pd.Series) -> pd.Series:
     """The cells as text, without stray spaces."""
+    if column.dtype == object:
+        column = column.map(_unmistakable)
     return column.astype("str").fillna("").str.strip()
+
+
+def _unmistakable(cell: Any) -> Any:
+    """A true 1.234 among cells of text must not be read as 1,234 because they have decimal commas."""
+    if isinstance(cell, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(cell)):
+        return f"{cell}0"
+    return cell if pd.isna(cell) else str(cell)
 
 
 def _check_size(rows: int) -> None:
@@ -83,7 +88,7 @@ def _typed(frame: pd.DataFrame) -> Sheet:
 
 def _worksheet(path: Path, name: str | None) -> pd.DataFrame:
     try:
-        book = pd.read_excel(path, None, header=None, dtype="str", na_filter=False, engine="openpyxl")
+        book = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
     except (zipfile.BadZipFile, KeyError) as error:
         raise ValueError(f"it is no xlsx workbook: {error}") from None
     filled = [key for key, grid in book.items() if grid.size]
@@ -99,15 +104,16 @@ def _delimited(path: Path, encoding: str) -> tuple[pd.DataFrame, bool]:
             lines = list(islice(file, HEAD))
         if any("\0" in line for line in lines):
             raise UnicodeError
-        separator = next((each for each in "\t;|" if _separates(each, lines)), ",")
-        # One column more than any row so far, so that a row with a stray separator shows.
-        columns = range(max(map(len, _split(separator, lines)), default=0) + 1)
+        separator = separator_of(lines)
+        widths = [len(row) for row in split(lines, separator)] or [1]
+        columns = range(max(widths) + 1)  # one more, so that a row with a stray separator shows
         as_written = {"dtype": "str", "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
         chunks = []
         with pd.read_csv(
             path, sep=separator, names=columns, encoding=encoding, chunksize=2**19, **as_written
         ) as reader:
             for chunk in reader:
+                _refuse_open_quotes(chunk, separator, max(widths))
                 chunks.append(chunk.apply(as_text))
                 _check_size(len(chunks) * 2**19 - 2**19)
     except UnicodeError:
@@ -117,33 +123,9 @@ def _delimited(path: Path, encoding: str) -> tuple[pd.DataFrame, bool]:
     return pd.concat(chunks), separator == ";"
 
 
-def _split(separator: str, lines: list[str]) -> list[list[str]]:
-    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-
-
-def _separates(separator: str, lines: list[str]) -> bool:
-    """Whether it cuts numbers out of the rows. A comma is not asked this, since it may be a decimal mark."""
-    rows = [row for row in _split(separator, lines) if len(row) > 1 and any(row)]
-    return len(rows) > 1 and 4 * sum(any(map(is_number, row)) for row in rows) >= len(rows)
-
-
-def _header_row(head: pd.DataFrame, expected: set[str]) -> int:
-    """Titles and notes come before it. Taking a row of data for it would lose that row, so the earliest fit wins."""
-    rows = {number: [cell for cell in row if cell] for number, row in zip(head.index, head.to_numpy(), strict=True)}
-    numbers = [number for number, cells in rows.items() if len(cells) > 1]
-    if not numbers:
-        raise ValueError("it has a single column; a table needs an arm and a loss column, or a column for each arm")
-    first_data = next(
-        (row for row in numbers[1:] if sum(map(is_number, rows[row])) and len(rows[row]) > 1), numbers[-1]
-    )
-    for number in numbers[:20]:
-        hits = len(expected.intersection(map(folded, rows[number])))
-        if hits > 1 or (hits and number == numbers[0]):
-            return number
-    width = max(len(rows[number]) for number in numbers if number <= first_data) - 1  # an index column has no name
-    fits = [number for number in numbers if len(rows[number]) >= width]
-    for number, following in pairwise(fits):
-        set_apart = following > number + 1 or len(rows[following]) > len(rows[number])
-        if not (set_apart and all(cell and not is_number(cell) for cell in rows[following])):
-            return number
-    return fits[-1]
+def _refuse_open_quotes(grid: pd.DataFrame, separator: str, width: int) -> None:
+    """A quote that is never closed takes the rows after it into one cell."""
+    swallowed_row = f"\n(?:[^\n]*[{separator}]){{{max(width - 1, 1)}}}"
+    for _, column in grid.items():
+        if (swallowing := column.str.contains(swallowed_row)).any():
+            raise ValueError(f"a quotation mark in row {swallowing.idxmax() + 1} seems never to be closed")

@@ -39,6 +39,7 @@ def lists(arms):
         "sep=;\n" + SEMICOLONS,
         "Delays in 2013\n\n" + LONG,
         "Delays, 2013\n\n" + LONG,
+        "Flight delays, March\n" + LONG,
         "Verspätungen, in Minuten;\n;\n" + SEMICOLONS,
         "\n" + LONG.replace("\n", "\n\n") + ",\n , \n",
         LONG.replace(",", " , ").replace("carrier", " CARRIER"),
@@ -87,6 +88,7 @@ def test_a_workbook_with_several_sheets(tmp_path):
         ("a;b\nX;1.250\nY;2\n", "--decimal", {"decimal": ","}, {"X": [1250], "Y": [2]}),
         ("a,b\nAA,1\naa,2\nAA,3\n", "letter case", {"letter_case": "merge"}, {"AA": [1, 3, 2]}),
         ("a,b\nAA,1\naa,2\n", "letter case", {"letter_case": "keep"}, {"AA": [1], "aa": [2]}),
+        ("a,b\nAA,1\nAA.,2\nAA,3\n", "letter case or form", {"letter_case": "merge"}, {"AA": [1, 3, 2]}),
         ("fund,return\nX,1\nY,2\n", "--reward", {"reward": "return"}, {"X": [-1], "Y": [-2]}),
         ("a,b,c\nX,1,2\n", r"\['a', 'b', 'c'\]", {"loss": "c"}, {"X": [2]}),
         ("day,X,Y\nMon,1,2\n", "not obvious", {"loss": ["X", "Y"]}, {"X": [1], "Y": [2]}),
@@ -112,6 +114,11 @@ def test_a_doubt_is_named_and_an_option_settles_it(read, text, cause, options, e
         ("arm;loss\nX;1.5\nY;2,5\n", "mixed"),
         ("arm,loss\nX,1\nX,2\nTotal,3\n", "summary"),
         ("X,X\n1.5,2\n", "2 columns are called 'X'"),
+        ("bus,wait\n" + "".join(f"{n % 3},{n % 7}\n" for n in range(40)), "codes of arms"),
+        ("dose,pain\n" + "".join(f"{n % 2}.5,{n}.1\n" for n in range(9)) + "0.5,\n", "codes of arms"),
+        ('a,b,note\nX,3,"late\nY,400,x\nX,4,"ok"\nY,1,x\n', "quotation mark in row 2"),
+        ("carrier,delay\n\nAA,lost\nAA,3\nBB,4\n", "row 3"),
+        ("fund,DailyReturn(%)\nX,1\n", "--reward"),
         ("n,X,Y\n" + "".join(f"{n},0.5,1.5\n" for n in range(9)), "counter"),
         ("arm,loss\n" + "".join(f"a{n},1\n" for n in range(10_001)), "number of arms"),
     ],
@@ -120,6 +127,20 @@ def test_a_doubt_is_named_and_an_option_settles_it(read, text, cause, options, e
 def test_tables_that_cannot_be_read(read, text, cause):
     with pytest.raises(ValueError, match=f"table.csv: .*{cause}"):
         read(text)
+
+
+def test_an_accent_is_the_same_however_it_is_encoded(read):
+    assert read("arm,loss\n\u00e9,1\ne\u0301,2\n") == {"\u00e9": [1, 2]}
+
+
+def test_punctuation_in_notes_is_no_separator(read):
+    text = "arm,loss,note\n" + "X,1,\n" * 9 + "Y,2,gate 4;5\n" * 2
+    assert read(text) == {"X": [1] * 9, "Y": [2, 2]}
+
+
+def test_a_true_float_is_never_read_as_thousands():
+    with pytest.raises(ValueError, match="mixed"):
+        read_arms(pd.DataFrame({"arm": ["X", "Y"], "loss": [1.234, "2,5"]}))
 
 
 def test_a_column_called_reward_is_one(read):
