@@ -70,7 +70,9 @@ class RiskLCB(IndexAgent):
         return super()._empty_state(capacity)
 
     def _published_width(self, problem: Problem, bound: str, sigma: float | None) -> Width:
-        constant, order = problem.risk.holder(problem.loss_range)
+        constant, order = map(
+            float, problem.risk.holder(problem.loss_range)
+        )  # a user's may be ints; kernels trust types
         self._require(
             problem, Need(f"a Lipschitz or Hoelder measure for bound={bound}", lambda _: math.isfinite(constant))
         )

@@ -1,5 +1,6 @@
 """A comparison's configuration as plain data: enough to tell whether stored runs belong to it."""
 
+import dis
 import hashlib
 import inspect
 from contextlib import suppress
@@ -20,6 +21,7 @@ from .environments import name_of
 from .lineup import Factory
 
 _PLAIN = (str, int, float, bool, type(None), np.generic)
+_DATA = (*_PLAIN, dict, tuple, list, np.ndarray)
 
 
 def setting(env: BanditEnv, factories: dict[str, Factory], limits: list[int]) -> dict[str, Any]:
@@ -48,7 +50,7 @@ def versions() -> dict[str, str]:
 
 def _data_hash(env: BanditEnv) -> str:
     """Of the arms and the measures. Computed numbers are rounded, as their last digits differ between machines."""
-    digest, names, arms = hashlib.sha256(), env.arm_names, env.arms
+    digest, names, arms, risks = hashlib.sha256(), env.arm_names, env.arms, env.risks
     computed = [
         value for measure in (env.problem.risk, env.problem.constraint) if measure for value in signature(measure)
     ]
@@ -59,7 +61,8 @@ def _data_hash(env: BanditEnv) -> str:
             digest.update(arm.atoms.tobytes() + arm.weights.tobytes())
         else:
             digest.update(repr(arm).encode())
-            computed += [env.risks[position], *arm.sample(np.random.default_rng(0), 16)]
+            computed += list(arm.sample(np.random.default_rng(0), 16))
+        computed.append(risks[position])
     digest.update(" ".join(f"{value:.8g}" for value in computed).encode())
     return digest.hexdigest()
 
@@ -95,12 +98,18 @@ def _described(value: Any, depth: int = 0) -> str:
     if isinstance(value, CodeType):
         return _short_hash(value.co_code + describe((value.co_consts, value.co_names)).encode())
     if inspect.isfunction(value):
-        seen = inspect.getclosurevars(value)
-        held = {key: each for key, each in {**seen.globals, **seen.nonlocals}.items() if not isinstance(each, list)}
-        return f"{value.__name__} {describe((value.__code__, value.__defaults__, held))}"  # a list is a log, as a rule
+        return f"{value.__name__} {describe((value.__code__, value.__defaults__, value.__kwdefaults__, _held(value)))}"
     if hasattr(value, "policy") and hasattr(value.policy, "parameters_to_vector"):
         return f"{type(value).__name__} {describe(value.policy.parameters_to_vector())}"
     if inspect.ismethod(value):
         return describe((value.__func__, value.__self__))
     fields = {} if inspect.ismodule(value) else getattr(value, "__dict__", {})
-    return type(value).__name__ + describe({key: each for key, each in fields.items() if isinstance(each, _PLAIN)})
+    return type(value).__name__ + describe({key: each for key, each in fields.items() if isinstance(each, _DATA)})
+
+
+def _held(function: Any) -> dict[str, Any]:
+    """The outside variables that a function uses. If it writes to containers, those are logs and not settings."""
+    seen, code = inspect.getclosurevars(function), function.__code__
+    writes = {"append", "add", "extend"} & set(code.co_names) or dis.opmap["STORE_SUBSCR"] in code.co_code[::2]
+    held = {**seen.globals, **seen.nonlocals}
+    return {key: each for key, each in held.items() if not (writes and isinstance(each, list | dict))}

@@ -68,7 +68,7 @@ class _SourceKeyedCache(caching.FunctionCache):
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, self._impl.filename_base, _source_digest())
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return codegen.magic_tuple()
+        return str(signature), codegen.magic_tuple()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         loaded = super().load_overload(signature, context)

@@ -1,10 +1,12 @@
 """Each index agent pulls the lowest of its formula, computed plainly from the history."""
 
+import numba
 import numpy as np
 import pytest
 
 import agents
 from risk_envs import Problem, RiskBanditEnv
+from risk_envs.measures import Measure
 from tests.support import REFERENCE_ARMS, feed
 
 HORIZON = 400
@@ -118,3 +120,15 @@ def test_the_truncated_cpt_estimate_ignores_an_outlier():
     assert problem.risk.estimate(histories[0]) > problem.risk.estimate(histories[1])
     assert problem.risk.truncated_estimate(histories[0], 1) < problem.risk.truncated_estimate(histories[1], 1)
     assert feed(agents.WUCB(problem), histories).act() == 0
+
+
+def test_whole_numbers_from_a_users_measure_do_not_change_a_kernels_types():
+    class Worst(Measure):
+        def risk(self, atoms, weights):
+            return atoms[-1]
+
+        def lipschitz(self, loss_range=None):
+            return 1
+
+    problem = Problem(2, Worst(), support=(0, 1))
+    assert numba.typeof(agents.RiskLCB(problem, bound="lipschitz")._state) == numba.typeof(agents.LCB(problem)._state)

@@ -19,7 +19,7 @@ import pytest
 import agents
 from risk_bench import Results, compare, storage
 from risk_bench.cli import main
-from risk_bench.runner import AgentFailed
+from risk_bench.runner import AgentFailed, Comparison
 from risk_envs import RiskBanditEnv
 from risk_envs.measures import Distortion
 from tests.risk_bench.troubled import Fragile
@@ -123,6 +123,19 @@ def test_another_configuration_never_enters(change, cause, tmp_path):
         with pytest.raises(ValueError, match=f"another configuration.*{cause}"):
             write()
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    "factory_for",
+    [
+        lambda rate: lambda problem, seed, *, rate=rate: agents.EpsilonGreedy(problem, seed, rate),
+        lambda rate: (lambda rates: lambda problem, seed: agents.EpsilonGreedy(problem, seed, rates[0]))([rate]),
+        lambda rate: partial(agents.EpsilonGreedy, epsilon=rate),
+    ],
+)
+def test_a_factorys_settings_are_part_of_the_configuration(factory_for):
+    first, again, other = (Comparison(FLIGHTS, {"mine": factory_for(rate)}, 1).setting for rate in (0.1, 0.1, 0.9))
+    assert first == again != other
 
 
 def test_somebody_elses_files_are_not_overwritten(tmp_path):
