@@ -1,21 +1,188 @@
-"""Print the project's speed as ratios, on one thread: python benchmarks/speed.py"""
+"""Print the project's speed as ratios, beside their targets: python benchmarks/speed.py
 
+Run it on an idle machine. Everything is on one thread unless the row says otherwise.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
 import time
+import tracemalloc
+from collections import deque
 
+import gymnasium as gym
+import numpy as np
 import plain
+from threadpoolctl import threadpool_limits
 
-from risk_bench import compare
-from risk_envs import RiskBanditEnv
-from risk_envs.arms import Beta
+import agents
+from risk_bench import compare, reproduce
+from risk_bench.arm_specs import build
+from risk_bench.tables import Table, markdown
+from risk_envs import BestArmEnv, RiskBanditEnv
+from risk_envs.measures import CVaR
 
-env = RiskBanditEnv([Beta(a, b) for a, b in [(2, 8), (6, 14), (1, 5), (3, 7), (1, 2.5)]], "cvar:0.95", 10_000)
-compare(env, ["cvar-ts"], 1)
-began = time.perf_counter()
-compare(env, ["cvar-ts"], 50, workers=1)
-ours, began = (time.perf_counter() - began) / 50, time.perf_counter()
-env.reset(seed=0)
-agent = plain.Thompson(5, plain.cvar(0.95), 0.0, 0)
-for _ in range(10_000):
-    arm = agent.act()
-    agent.update(arm, env.step(arm)[-1]["loss"])
-print(f"CVaRTS runs at {(time.perf_counter() - began) / ours:.0f} times the speed of the NumPy loop")
+BETA = build(reproduce.load("baudry-beta")["arms"], CVaR())
+
+
+def seconds(work, repeats=3):
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def per_step(env, agent, seeds, repeats=3, workers=1):
+    """Of the whole of `compare`: drawing the losses and keeping the curves are included."""
+    if env.max_pulls <= 50_000:  # longer runs follow a shorter one
+        compare(env, [agent], 1)  # compiles
+    return seconds(lambda: compare(env, [agent], seeds, workers=workers), repeats) / seeds / env.max_pulls
+
+
+def plain_per_step(env, kind, risk):
+    def run():
+        env.reset(seed=0)
+        agent = kind(env.problem, risk)
+        for _ in range(env.max_pulls):
+            arm = agent.act()
+            agent.update(arm, env.step(arm)[-1]["loss"])
+
+    return seconds(run, 2) / env.max_pulls
+
+
+def row(work, ratio, times, *, at_least=None, at_most=None):
+    target = f"at least {at_least}" if at_least else f"at most {at_most}" if at_most else ""
+    missed = (at_least and ratio < at_least) or (at_most and ratio > at_most)
+    detail = " against ".join(f"{1e6 * each:,.0f} µs" if each >= 1e-4 else f"{1e6 * each:.3g} µs" for each in times)
+    return [work, f"{ratio:.3g}" + " (missed)" * bool(missed), target, detail]
+
+
+def faster(work, ours, theirs, target):
+    return row(f"{work}: times as fast", theirs / ours, (ours, theirs), at_least=target)
+
+
+def cost(work, ours, theirs, target=None):
+    return row(f"{work}: times the cost", ours / theirs, (ours, theirs), at_most=target)
+
+
+def against_numpy():
+    env = RiskBanditEnv(BETA, "cvar:0.95", 10_000)
+    ours, theirs = per_step(env, "cvar-ts", 50), plain_per_step(env, plain.Thompson, plain.cvar(0.95))
+    yield faster("cvar-ts against the NumPy loop", ours, theirs, 100)
+    for text, risk in [("exponential-spectral:5", plain.exponential_spectral(5)), ("cpt", plain.cpt)]:
+        env, longer = (RiskBanditEnv(BETA, text, horizon) for horizon in (10_000, 100_000))
+        for agent, kind in [("npts", plain.Thompson), ("risk-lcb", plain.Band)]:
+            ours = per_step(env, agent, 10, 2)
+            yield faster(f"{agent}, {text}, against the NumPy loop", ours, plain_per_step(env, kind, risk), 20)
+            yield cost(f"{agent}, {text}, a step at 10^5 against 10^4", per_step(longer, agent, 3, 1), ours)
+
+
+def growth():
+    cases = [(agent, risk) for agent in ("cvar-ts", "risk-lcb") for risk in ("cvar:0.95", "cvar:0.5")]
+    for agent, risk in [*cases, ("risk-lcb", "var:0.95")]:
+        short = per_step(RiskBanditEnv(BETA, risk, 10**4), agent, 20)
+        yield cost(
+            f"{agent}, {risk}, a step at 10^6 against 10^4",
+            per_step(RiskBanditEnv(BETA, risk, 10**6), agent, 3, 1),
+            short,
+            2.5,
+        )
+    for agent in ("cvar-ts", "risk-lcb"):
+        many, few = (per_step(RiskBanditEnv(BETA * copies, horizon=20_000), agent, 2, 2) for copies in (100, 10))
+        yield cost(f"{agent}, 500 arms against 50", many, few, 12)
+
+
+def against_drawing():
+    env, rng = (
+        RiskBanditEnv(build(reproduce.load("zhu-tan")["arms"], CVaR()), "mean-variance:1", 30_000),
+        np.random.default_rng(0),
+    )
+    shapes = np.arange(1.0, 16) * 100
+    bulk = seconds(lambda: (rng.standard_gamma(shapes, (30_000, 15)), rng.standard_normal((30_000, 15))), 10) / 30_000
+    yield cost("mvts, 15 arms, against NumPy's variates in bulk", per_step(env, "mvts", 20), bulk, 1.5)
+    exponential = build(reproduce.load("kagrecha")["case"][0]["arms"], CVaR())
+    for name, arms in [("five Beta", BETA), ("ten exponential", exponential)]:
+        drawing = seconds(lambda arms=arms: [arm.sample(rng, 50_000 // len(arms)) for arm in arms], 10) / 50_000
+        ours = per_step(BestArmEnv(arms, budget=50_000), "sr", 100)
+        yield cost(f"sr, budget 50,000, {name} arms, against drawing its losses", ours, drawing, 3)
+
+
+def threads():
+    env = RiskBanditEnv(BETA, horizon=10_000)
+    yield faster("cvar-ts, two threads against one", *(per_step(env, "cvar-ts", 100, workers=n) for n in (2, 1)), 1.7)
+
+
+def from_python():
+    def stepping(env):
+        def run():
+            env.reset(seed=0)
+            for step in range(20_000):
+                if any(env.step(step % 2)[2:4]):
+                    env.reset()
+
+        return seconds(run) / 20_000
+
+    ours, theirs = (stepping(gym.make(name)) for name in ("RiskBandit/Flights-v0", "CartPole-v1"))
+    yield cost("env.step through gym.make, against CartPole-v1", ours, theirs, 0.5)
+    env, times = RiskBanditEnv(BETA, horizon=20_000), []
+    for agent in (agents.CVaRTS(env.problem, 0), plain.Thompson(env.problem, plain.cvar(0.95))):
+        env.reset(seed=0)
+        spent = deque(maxlen=1000)
+        for _ in range(11_000):
+            began = time.perf_counter()
+            arm = agent.act()
+            acting, loss = time.perf_counter() - began, env.step(arm)[-1]["loss"]
+            began = time.perf_counter()
+            agent.update(arm, loss=loss)
+            spent.append(acting + time.perf_counter() - began)
+        times.append(np.mean(spent))
+    yield faster("cvar-ts, act and update from Python at 10^4 samples, against NumPy's", *times, 10)
+
+
+def memory():
+    def peak(horizon, seeds):
+        tracemalloc.start()
+        compare(RiskBanditEnv(BETA, horizon=horizon), ["risk-lcb"], seeds, workers=1)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    short, long, few, many = peak(10**5, 1), peak(10**6, 1), peak(10**5, 10), peak(10**5, 100)
+    yield [
+        *row("memory, 10 times the horizon", long / short, (), at_most=10)[:3],
+        f"{long / 1e6:.0f} bytes a step reserved",
+    ]
+    yield [
+        "memory, 10 times the seeds",
+        f"{many / few:.3g}",
+        "only their rows",
+        f"{(many - few) / 90:,.0f} bytes a run",
+    ]
+
+
+def start_up():
+    def run(*arguments, **variables):
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=True).stderr
+
+    ours, theirs = (
+        seconds(lambda each=each: run(*each), 5)
+        for each in (("-m", "risk_bench", "--help"), ("-c", "import gymnasium"))
+    )
+    yield cost("risk-bench --help against import gymnasium", ours, theirs, 2)
+    program = "import risk_bench; risk_bench.compare('RiskBandit/Flights-v0', ['cvar-ts'], 1)"
+    with tempfile.TemporaryDirectory() as cache:
+        said = []
+        first, second = (seconds(lambda: said.append(run("-c", program, NUMBA_CACHE_DIR=cache)), 1) for _ in range(2))
+    detail = f"the first spends {first - second:.1f} s compiling cvar-ts"
+    yield ["compilations in a second process", str(said[1].count("Compiling")), "0", detail]
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        groups = (against_numpy, growth, against_drawing, threads, from_python, memory, start_up)
+        rows = [each for group in groups for each in group()]
+    print(markdown(Table("", ["Work", "Measured", "Target", "Behind the ratio"], rows)), end="")

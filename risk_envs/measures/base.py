@@ -32,7 +32,7 @@ class Measure(Value, ABC):
         """The risk of a sample. A weight of 2 counts as the sample given twice."""
         atoms = checks.vector("samples", samples)
         if weights is None:
-            atoms, shares = np.sort(atoms), np.full(atoms.size, 1 / atoms.size)
+            atoms, shares = self._equally_weighted(atoms)
         else:
             shares = checks.weights("weights", weights, atoms.size)
             order = np.argsort(atoms)
@@ -68,6 +68,10 @@ class Measure(Value, ABC):
     def lipschitz(self, loss_range: float = math.inf) -> float:
         """L such that two laws within `loss_range` differ in risk by at most L W1; infinite if there is none."""
         return math.inf
+
+    def _equally_weighted(self, samples: Floats) -> tuple[Floats, Floats]:
+        """Atoms and weights with the risk of these samples."""
+        return np.sort(samples), np.full(samples.size, 1 / samples.size)
 
     def _true_risk(self, arm: Arm) -> float:
         """The risk of an arm with infinitely many outcomes. Measures with a closed form override this."""

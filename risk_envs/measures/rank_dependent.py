@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ..arms import Arm
 from ..checks import Floats
 from .formula import FormulaMeasure, Lift, Routine
@@ -53,6 +55,16 @@ class RankDependent(FormulaMeasure):
             return total(value(atoms, parameters), distortion(shares_of(weights), parameters))
 
         return risk
+
+    def _equally_weighted(self, samples: Floats) -> tuple[Floats, Floats]:
+        # Only the tail needs sorting; the body may lie on the highest of its losses.
+        body = int(samples.size * (1 - self.reach)) - 1
+        if body < 1:
+            return super()._equally_weighted(samples)
+        atoms = np.sort(np.partition(samples, body - 1)[body - 1 :])
+        weights = np.full(atoms.size, 1 / samples.size)
+        weights[0] *= body
+        return atoms, weights
 
     def _true_risk(self, arm: Arm) -> float:
         value = self.valuation or _unchanged
