@@ -1,4 +1,5 @@
 import math
+from typing import cast
 
 from risk_envs import Problem
 from risk_envs.measures import MeanVariance
@@ -22,6 +23,6 @@ class MVLCB(IndexAgent):
 
     def __init__(self, problem: Problem, seed: int | None = None) -> None:
         self._require(problem, *self.needs)
-        scale = problem.loss_range * (5 * problem.loss_range + vars(problem.risk)["gamma"])
+        scale = problem.loss_range * (5 * problem.loss_range + cast(MeanVariance, problem.risk).gamma)
         self._width = Width(scale, constant=math.sqrt(math.log(problem.horizon or 1)))
         super().__init__(problem, seed)

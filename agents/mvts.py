@@ -1,5 +1,5 @@
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from risk_envs import Problem, checks
 from risk_envs.measures import MeanVariance
@@ -48,4 +48,4 @@ class MVTS(CompiledAgent):
         super().__init__(problem, seed, scale=None if scale is None else checks.number("scale", scale, 0))
 
     def _empty_state(self, capacity: int) -> _Settings:
-        return _Settings(vars(self.problem.risk)["gamma"], self.options["scale"] or 0.0)
+        return _Settings(cast(MeanVariance, self.problem.risk).gamma, self.options["scale"] or 0.0)

@@ -1,5 +1,6 @@
 """An agent as a file: its arguments, its history and its random state. Nothing in it is code."""
 
+import inspect
 import json
 import math
 import zipfile
@@ -66,8 +67,10 @@ def _described(measure: Measure | None) -> dict[str, Any] | None:
     name = next((name for name, kind in MEASURES.items() if kind is type(measure)), None)
     if name is None:
         return {"own": repr(measure), "signature": signature(measure)}
-    fields = vars(type(measure))["__dataclass_fields__"].values()
-    return {"name": name, "options": {field.name: getattr(measure, field.name) for field in fields if field.init}}
+    return {
+        "name": name,
+        "options": {key: getattr(measure, key) for key in inspect.signature(MEASURES[name]).parameters},
+    }
 
 
 def _restored(role: str, saved: dict[str, Any] | None, given: Measure | None) -> Measure | None:

@@ -54,10 +54,14 @@ def outcomes(
         # Each batch carries the environment, which may hold much data; cloudpickle lets it carry lambdas too.
         parcels = {label: cloudpickle.dumps((env, factory)) for label, factory in factories.items()}
         size, window = min(1 + len(tasks) // _REMOTE_BATCHES, 16), _REMOTE_BATCHES
-        submit = lambda batch: pool.submit(_run_parcel, parcels[batch[0].agent], batch)  # noqa: E731
     else:
         size, window = 1, 8 * threads
-        submit = lambda batch: pool.submit(_run_batch, env, factories[batch[0].agent], batch, tick)  # noqa: E731
+
+    def submit(batch: list[Task]) -> Future[list[Outcome]]:
+        if executor:
+            return pool.submit(_run_parcel, parcels[batch[0].agent], batch)
+        return pool.submit(_run_batch, env, factories[batch[0].agent], batch, tick)
+
     waiting = (batch for batch in _batches(tasks, size) if batch[0].agent not in failed)
     pending: set[Future[list[Outcome]]] = set()
     try:

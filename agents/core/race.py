@@ -54,17 +54,22 @@ def _valued(measure: CompiledMeasure, loss: float) -> float:
     return curve_at(measure, measure.valuation, loss) if measure.valuation else loss
 
 
-@kernel
+@inlined
 def _insert(race: Race, arm: int, loss: float) -> None:
     tree.insert(race.forest, arm, _valued(race.measure, loss))
+
+
+@kernel
+def _insert_prior(race: Race) -> None:
+    for arm in range(race.draws.size):
+        for loss in race.prior:
+            _insert(race, arm, loss)
 
 
 @inlined
 def _plant_prior(race: Race) -> None:
     if race.prior.size and race.forest.use[0].entries == 0:
-        for arm in range(race.draws.size):
-            for loss in race.prior:
-                _insert(race, arm, loss)
+        _insert_prior(race)
 
 
 @inlined

@@ -1,10 +1,11 @@
 """The base of the identification agents."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from risk_envs import Problem, ties
+from risk_envs.measures import VaR
 
 from ..compiled import CompiledAgent
 from .plan import Plan
@@ -38,6 +39,16 @@ class IdentificationAgent(CompiledAgent):
     @property
     def _plan(self) -> Plan:
         return self._state.plan
+
+    @property
+    def _delta(self) -> float:
+        """For the agents whose `needs` make sure of one."""
+        return cast(float, self.problem.delta)
+
+    @property
+    def _alpha(self) -> float:
+        """For the agents whose `needs` make sure that the measure is VaR."""
+        return cast(VaR, self.problem.risk).alpha
 
     def _finished(self) -> bool:
         return self.done

@@ -105,4 +105,4 @@ class ConstrainedAgent(IdentificationAgent):
     def _empty_state(self, capacity: int) -> _State:
         problem, counts = self.problem, np.zeros(self.problem.n_arms, np.int64)
         constraint = self._constraint(problem.limit or 0.0)
-        return _State(Plan.empty(self._tie_order), counts, constraint, problem.delta or 1, problem.epsilon)
+        return _State(Plan.empty(self._tie_order), counts, constraint, self._delta, problem.epsilon)

@@ -26,7 +26,7 @@ class MaxQ(PhasedAgent):
 
     def _decide(self, rounds: int) -> None:
         problem, pulls, indices = self.problem, self.pulls, self._plan.arms["lower"]
-        alpha, surprise = vars(problem.risk)["alpha"], -math.log(problem.delta or 1)
+        alpha, surprise = self._alpha, -math.log(self._delta)
         doublings = math.log2(max(20 * alpha * surprise / problem.epsilon**2, 2))
         level, arms = 6 * math.log(problem.n_arms * doublings) + surprise, np.arange(problem.n_arms)
         if rounds == 0:

@@ -1,3 +1,5 @@
+from typing import cast
+
 from risk_envs.measures import VaR
 
 from ..needs import CONFIDENCE, MEAN, SUB_GAUSSIAN, Need
@@ -17,5 +19,5 @@ class QuantileConstrainedLUCB(ConstrainedAgent):
     needs = (CONFIDENCE, MEAN, Need("a VaR limit", lambda known: isinstance(known.constraint, VaR)), SUB_GAUSSIAN)
 
     def _constraint(self, limit: float) -> Constraint:
-        alpha = vars(self.problem.constraint)["alpha"]
+        alpha = cast(VaR, self.problem.constraint).alpha
         return Constraint(1 - alpha, 1.0, 2 * (self.problem.sub_gaussian or 0.0), threshold=limit)

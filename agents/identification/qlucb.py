@@ -96,9 +96,7 @@ class QLUCB(IdentificationAgent):
         super().__init__(problem, seed)
 
     def _empty_state(self, capacity: int) -> _State:
-        problem, alpha = self.problem, vars(self.problem.risk)["alpha"]
-        tables = (
-            margins(level, (problem.delta or 1) / problem.n_arms) for level in (alpha - problem.epsilon, 1 - alpha)
-        )
+        problem, alpha = self.problem, self._alpha
+        tables = (margins(level, self._delta / problem.n_arms) for level in (alpha - problem.epsilon, 1 - alpha))
         forest = Forest.empty(problem.n_arms, capacity)
         return _State(Plan.empty(self._tie_order), forest, alpha, problem.epsilon, *tables)

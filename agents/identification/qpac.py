@@ -80,6 +80,4 @@ class QPAC(IdentificationAgent):
 
     def _empty_state(self, capacity: int) -> _State:
         problem, forest = self.problem, Forest.empty(self.problem.n_arms, capacity)
-        return _State(
-            Plan.empty(self._tie_order), forest, vars(problem.risk)["alpha"], problem.epsilon, problem.delta or 1
-        )
+        return _State(Plan.empty(self._tie_order), forest, self._alpha, problem.epsilon, self._delta)

@@ -81,6 +81,4 @@ class RiskLUCB(IdentificationAgent):
         problem, (lenient, slack) = self.problem, self.problem.leniency
         stores = Shelves.empty(problem.n_arms, capacity), Atoms.empty(capacity), np.zeros(problem.n_arms, _LOOK)
         measures = self._link.compiled(problem.risk), self._link.compiled(lenient)
-        return _State(
-            Plan.empty(self._tie_order), *stores, *measures, slack, problem.support, problem.delta or 1, problem.m
-        )
+        return _State(Plan.empty(self._tie_order), *stores, *measures, slack, problem.support, self._delta, problem.m)

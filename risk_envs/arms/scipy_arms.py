@@ -31,11 +31,14 @@ def from_scipy(distribution: Any) -> Arm:
         return Mixture(distribution.components, distribution.weights)
     if not hasattr(distribution, "support"):
         raise TypeError(f"{type(distribution).__name__} is not a univariate distribution")
+    if isinstance(getattr(distribution, "dist", None), type(stats.poisson_binom)):  # which no copy survives
+        low, high = distribution.support()
+        return Finite(atoms := np.arange(low, high + 1), distribution.pmf(atoms))
     snapshot = Snapshot(distribution)
     (low, _), law = snapshot.support, snapshot.law
     family = getattr(law, "dist", law)
     if isinstance(family, stats.Normal | type(stats.norm)):
-        return Gaussian(law.mean(), math.sqrt(law.var() if family is not law else law.variance()))
+        return Gaussian(law.mean(), math.sqrt(snapshot.variance()))
     if hasattr(family, "xk"):  # rv_discrete(values=...), whose atoms need not be whole numbers
         return Finite(family.xk + (low - family.xk.min()), family.pk)
     if isinstance(family, stats.rv_discrete) or "DiscreteDistribution" in (c.__name__ for c in type(law).__mro__):
@@ -96,8 +99,7 @@ class SciPyLattice(_SciPyArm):
         return float(self.snapshot.law.mean())
 
     def variance(self) -> float:
-        law = self.snapshot.law
-        return float(law.var() if hasattr(law, "var") else law.variance())
+        return self.snapshot.variance()
 
     def survival(self, loss: float) -> float:
         return self.enumerated.survival(loss)

@@ -69,6 +69,9 @@ class Snapshot(Value):
         draws = self.law.rvs(size=size, random_state=rng) if self._frozen else self.law.sample(size, rng=rng)
         return np.clip(np.asarray(draws, dtype=np.float64), *self.support)
 
+    def variance(self) -> float:
+        return float(self.law.var() if self._frozen else self.law.variance())
+
     def sf(self, loss: Any) -> Any:
         return self.law.sf(loss) if self._frozen else self.law.ccdf(loss)
 

@@ -50,7 +50,15 @@ def test_a_mixture_with_an_atom():
 
 
 @pytest.mark.parametrize(
-    "law", [stats.poisson(4), stats.binom(20, 0.3), stats.geom(0.2), stats.skellam(3, 5), stats.Binomial(n=20, p=0.3)]
+    "law",
+    [
+        stats.poisson(4),
+        stats.binom(20, 0.3),
+        stats.geom(0.2),
+        stats.skellam(3, 5),
+        stats.poisson_binom([0.1, 0.6, 0.7]),
+        stats.Binomial(n=20, p=0.3),
+    ],
 )
 def test_discrete_scipy_laws(law):
     atoms = np.arange(-100, 400)
