@@ -11,8 +11,8 @@ from risk_envs.envs.base import BanditEnv
 Factory = Callable[..., Any]
 AgentsArgument = Iterable[str] | Mapping[str, Factory | str] | None
 
-# From each group, the first agent that serves the problem.
-_REGRET_DEFAULTS = [("cvar-ts", "mvts", "npts"), ("risk-lcb",), ("lcb",), ("uniform",)]
+# From each group, the first agent that serves the problem. The regret agents are those that the leaderboard favours.
+_REGRET_DEFAULTS = [("risk-lcb",), ("cvar-ts", "npts"), ("mvts",), ("lcb",), ("uniform",)]
 _IDENTIFICATION_DEFAULTS: list[tuple[str, ...]] = [
     ("sr", "qsar"),
     ("uniform-exploration",),

@@ -43,3 +43,12 @@ def test_an_error_is_one_line(arguments, cause, capsys, tmp_path):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not list(tmp_path.iterdir())
+
+
+def test_the_leaderboard_is_in_percent_of_uniform_play(capsys):
+    main(["leaderboard", "--seeds", "2", "--horizons", "400"])
+    lines = capsys.readouterr().out.splitlines()
+    assert sum(line.startswith("###") for line in lines) == 2
+    for line in (line for line in lines if line.startswith("| uniform")):
+        assert [float(cell.split("/")[0]) for cell in line.split("|")[2:-1]] == pytest.approx([100] * 9, abs=15)
+    assert {line.split()[1] for line in lines if line.startswith("| ")} >= {"uniform", "cvar-ts", "npts", "mv-lcb"}
