@@ -61,10 +61,12 @@ def test_a_killed_study_resumes_to_the_unbroken_table(blow, tmp_path, capsys):
     study.write_text(f'environments = ["{FLIGHTS}"]\nagents = ["cvar-ts", "{SLEEPY}"]\nseeds = 8\nhorizon = 500')
     with process("risk_bench", "run", study, "--workers", 1) as running:
         wait_for_runs(tmp_path, 10)
+        running.send_signal(signal.SIGSTOP)  # so that it cannot finish meanwhile
         with pytest.raises(SystemExit):
             main(["run", str(study)])
         assert "another process" in capsys.readouterr().err
         running.send_signal(blow)
+        running.send_signal(signal.SIGCONT)
         assert running.wait() in (130, -signal.SIGKILL)
     (folder,) = (tmp_path / "results/study").glob("01-*")
     assert 10 <= len(Results.load(folder).runs) < 16
