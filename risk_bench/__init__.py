@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .clashes import naming_clashes
+
 if TYPE_CHECKING:
     from .data import read_arms
     from .evaluation import Evaluation, evaluate
@@ -42,4 +44,5 @@ def __getattr__(name: str) -> object:
     # Imported on first use, so that `risk-bench --help` waits for neither numba nor pandas.
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    with naming_clashes():
+        return getattr(import_module(_HOMES[name], __name__), name)

@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, CycloptsError, Parameter, Token
 
+from .clashes import naming_clashes
+
 if TYPE_CHECKING:
     from .results import Results
 
@@ -350,7 +352,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)  # importing and compiling make many objects and little garbage
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        with naming_clashes():
+            app(arguments, exit_on_error=False, print_error=False)
     except Exception as error:
         if os.environ.get("RISK_BENCH_TRACEBACK"):
             raise

@@ -1,11 +1,13 @@
 """Users' paths, and writing a file whole or not at all."""
 
+import errno
 import glob
 import os
-import shutil
+import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -29,16 +31,27 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     remove_abandoned_drafts(target.parent, glob.escape(target.name))
     draft = target.with_name(f".{target.name}.{threading.get_native_id()}.{os.getpid()}.draft")
     try:
-        with draft.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
+        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+        with open(draft, "wb", opener=partial(os.open, mode=0o666 if mode is None else mode)) as file:
+            if mode is not None:
+                with suppress(OSError):  # some network shares refuse; the mode is then at most the old one
+                    os.chmod(draft, mode)
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            sync(file)
         draft.replace(target)
         _sync_folder(target.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sync(file: BinaryIO) -> None:
+    """Put what was written on disk, where the file system offers that."""
+    file.flush()
+    try:
+        os.fsync(file.fileno())
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
 
 
 def remove_abandoned_drafts(folder: Path, pattern: str = "*") -> None:

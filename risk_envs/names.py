@@ -5,6 +5,7 @@ import importlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 Made = TypeVar("Made")
@@ -39,6 +40,9 @@ def parse(
             raise unknown(kind, name, known)
         module = importlib.import_module(name)
         if not hasattr(module, attribute):
+            for own in (Path(f"{name}.py"), Path(name, "__init__.py")):
+                if own.exists() and not own.samefile(module.__file__ or "."):
+                    raise ValueError(f"your {own} has the name of an installed module, which hides it; rename yours")
             raise unknown(f"{kind} in {name}", attribute, dir(module))
         found = getattr(module, attribute)
         factory = found if callable(found) else lambda: found

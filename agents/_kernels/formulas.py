@@ -16,6 +16,7 @@ from .jit import allocating, distinct, inlined
 from .types import Kernel
 
 _PREFIX = "risk_envs_"  # numba gives a method to all named tuples or to none, so ours go by names that no other has
+_IMPLEMENTATION = "compile_as_"
 
 
 class Translation:
@@ -28,7 +29,8 @@ class Translation:
             _declare_method(name)
         fields = [*formula.fields] or ["unused"]  # numba calls no method on an empty tuple
         kind = namedtuple(formula.owner.__name__, fields)  # type: ignore[misc]
-        kind.translation = self  # type: ignore[attr-defined]
+        for name in self._methods:
+            setattr(kind, _IMPLEMENTATION + name, self.method(name))  # where the cache's key finds it too
         self._unpack = _unpacker(kind, len(formula.fields), None if formula.table is None else formula.table.dtype)
         self._kernels: dict[str, Kernel] = {}
 
@@ -91,4 +93,4 @@ def _declare_method(name: str) -> None:
 
     @overload_method(numba.types.BaseNamedTuple, _PREFIX + name, strict=False, jit_options=options)
     def implementation(measure: numba.types.BaseNamedTuple, x: numba.types.Type) -> Kernel:
-        return measure.instance_class.translation.method(name)
+        return getattr(measure.instance_class, _IMPLEMENTATION + name)

@@ -43,7 +43,7 @@ _DRAWS = """
 def one(rng, {parameters} size=None):
     if not ({condition}):
         raise ValueError("rng.{law} needs {condition}")
-    return generator(rng).{law}({names})
+    return {draw}{names})
 
 def many(rng, {parameters} size=None):
     draws = np.empty({shape}, {dtype})
@@ -88,6 +88,32 @@ def generator(rng: Rng) -> np.random.Generator:
     return _from_addresses(pointee(rng))
 
 
+@allocating
+def _beta(rng: Rng, a: float, b: float) -> float:
+    """Joehnk's method, in logarithms where its powers underflow. There numba's is biased, or never ends."""
+    if a > 1 or b > 1:
+        return generator(rng).beta(a, b)
+    if max(a, b) < 3e-103:  # as in NumPy: the law is that of a coin
+        return 1.0 * ((a + b) * generator(rng).random() < a)
+    while True:
+        u, v = generator(rng).random(), generator(rng).random()
+        x, y = u ** (1 / a), v ** (1 / b)
+        if x + y <= 1 and u + v > 0:
+            return x / (x + y) if min(x, y) > 0 else math.exp(-np.logaddexp(0.0, np.log(v) / b - np.log(u) / a))
+
+
+@allocating
+def _geometric(rng: Rng, p: float) -> int:
+    """numba's overflows where NumPy's gives the largest integer."""
+    if p >= 1 / 3:
+        return int(generator(rng).geometric(p))
+    trials = np.ceil(-generator(rng).standard_exponential() / np.log1p(-p))
+    return int(trials) if trials < 2.0**63 else 2**63 - 1
+
+
+_MENDED = {"beta": _beta, "geometric": _geometric}
+
+
 def _method(name: str) -> Kernel:
     return overload_method(Rng, name, strict=False, jit_options={"_nrt": True, "error_model": "numpy"})
 
@@ -109,11 +135,12 @@ def _declare(law: str, parameters: str, condition: str) -> None:
         "names": ", ".join(names),
         "broadcast": "; ".join(f"{name}_at = np.broadcast_to(np.asarray({name}), draws.shape)" for name in names),
         "elements": ", ".join(f"{name}_at[place]" for name in names),
+        "draw": "mended(rng, " if law in _MENDED else f"generator(rng).{law}(",
         "dtype": "np.int64" if law in _WHOLE else "np.float64",
     }
 
     def chosen(*given: object) -> Kernel:
-        made: dict[str, Any] = {"np": np, "generator": generator, "__name__": __name__}
+        made: dict[str, Any] = {"np": np, "generator": generator, "mended": _MENDED.get(law), "__name__": __name__}
         shape = f"np.shape({' + '.join(f'np.asarray({name})' for name in names)})" if _is_none(given[-1]) else "size"
         exec(_DRAWS.format(law=law, condition=condition, shape=shape if names else "size", **texts), made)
         return made["one" if _is_none(given[-1]) and not any(hasattr(each, "dtype") for each in given) else "many"]

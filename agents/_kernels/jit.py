@@ -1,27 +1,24 @@
-"""Compiling kernels, and caching them so that a stale one is never served."""
+"""The ways in which a function becomes a kernel."""
 
-import hashlib
 import inspect
-import sys
 import threading
 import types
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import caching
 
 import risk_envs
 
+from .._compiler.cache import with_cache
 from .types import Kernel
 
 _Result = TypeVar("_Result")
 _compiling = threading.RLock()
+_PACKAGES = {Path(__file__).parents[1], Path(risk_envs.__file__).parent}
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
 
@@ -95,80 +92,21 @@ def in_turn(compile_it: Callable[[], _Result], ours: bool) -> _Result:
     return result.result()
 
 
-def is_watched(code: Kernel) -> bool:
-    """Whether the cache would see an edit to this class or function, and to every function that it closes over."""
+def is_built_in(code: Kernel) -> bool:
+    """Whether this class or function is the project's own, as is every function that it closes over."""
     code = getattr(code, "py_func", code)
     try:
-        watched = Path(inspect.getfile(code)) in _sources()
+        built_in = not _PACKAGES.isdisjoint(Path(inspect.getfile(code)).parents)
     except (TypeError, OSError):  # typed at a prompt
         return False
     held = (cell.cell_contents for cell in getattr(code, "__closure__", None) or ())
-    return watched and all(is_watched(each) for each in held if callable(each))
+    return built_in and all(is_built_in(each) for each in held if callable(each))
 
 
 def entry_point(function: Kernel, name: str, brief: bool) -> Any:
-    """A kernel that Python calls, with one signature. If it is watched, it is cached on disk under `name`.
+    """A kernel that Python calls, with one signature. If it is built in, it is cached on disk under `name`.
 
     A `brief` one keeps Python's lock, which would cost more to hand over than its work takes.
     """
     compiler = numba.njit(_nrt=False, **_OPTIONS | {"nogil": not brief})
-    return with_cache(compiler(function), function, name) if is_watched(function) else compiler(distinct(function))
-
-
-def with_cache(compiled: Any, function: Kernel, name: str, announce: bool = True) -> Any:
-    """Cache `compiled` under a `name` that tells it from every other closure of the same code."""
-    function.__qualname__ = name
-    try:
-        compiled._cache = _SourceKeyedCache(function)
-    except (RuntimeError, AttributeError, TypeError):  # no folder can be written, or numba's cache has changed
-        if announce:
-            _announce_compilation()
-    return compiled
-
-
-class _SourceKeyedCache(caching.FunctionCache):
-    """numba's own cache watches only the file of the outermost function; this one watches all our sources.
-
-    What it extends is not public. So it is used only if those parts are still there; otherwise each process compiles.
-    """
-
-    def __init__(self, function: Kernel) -> None:
-        super().__init__(function)
-        numbas_own = caching.FunctionCache(function)
-        for part in ("_cache_file", "_index_key", "load_overload", "save_overload"):
-            getattr(numbas_own, part)
-        self._cache_file = caching.IndexDataCacheFile(self._cache_path, self._impl.filename_base, _source_digest())
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return str(signature), codegen.magic_tuple(), _source_digest()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            loaded = super().load_overload(signature, context)
-        except Exception:  # a damaged pickle fails in many ways, and each only means "compile again"
-            loaded = None
-            with suppress(OSError):
-                self.flush()
-        if loaded is None:
-            _announce_compilation()
-        return loaded
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # a full disk, or a damaged index, costs only the cache
-            super().save_overload(signature, compiled)
-
-
-@cache
-def _sources() -> list[Path]:
-    packages = Path(__file__).parents[1], Path(risk_envs.__file__).parent
-    return [source for package in packages for source in sorted(package.rglob("*.py"))]
-
-
-@cache
-def _source_digest() -> str:
-    return hashlib.sha256(b"".join(source.read_bytes() for source in _sources())).hexdigest()
-
-
-@cache
-def _announce_compilation() -> None:
-    print("Compiling the agents for this machine: a few seconds each, the first time only.", file=sys.stderr)
+    return with_cache(compiler(function), function, name) if is_built_in(function) else compiler(distinct(function))

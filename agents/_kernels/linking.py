@@ -15,8 +15,9 @@ from risk_envs.checks import Floats, Integers
 from risk_envs.measures import Measure
 from risk_envs.measures.formula import Formula
 
+from .._compiler.cache import with_cache
 from .formulas import translated
-from .jit import in_turn, is_watched, with_cache
+from .jit import in_turn, is_built_in
 from .measure import CURVE, MOMENTS, MONOTONE, OTHER, RANKED, RELAY, ROUTINE, CompiledMeasure, call_with_nothing
 from .types import Kernel
 
@@ -123,12 +124,12 @@ def _curve(formula: Formula, name: str) -> CFunc | None:
 
 
 def _key(formula: Formula, method: str) -> str | tuple[object, ...]:
-    if formula.user_curves or not _is_watched(formula.owner):
+    if formula.user_curves or not _is_built_in(formula.owner):
         return formula.owner, method, *formula.user_curves.values()
     return f"{formula.owner.__name__}.{method}"
 
 
-_is_watched = lru_cache(maxsize=256)(is_watched)
+_is_built_in = lru_cache(maxsize=256)(is_built_in)
 
 
 @lru_cache(maxsize=256)

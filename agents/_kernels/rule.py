@@ -8,7 +8,7 @@ from .batches import NO_ARM, cap_untried, end_batch, settled
 from .course import follower
 from .feed import Feed, next_loss, refill
 from .history import History, lowest_score, record
-from .jit import entry_point, in_turn, inlined, is_watched, spliced
+from .jit import entry_point, in_turn, inlined, is_built_in, spliced
 from .types import Kernel, State
 
 PAUSED = NO_ARM
@@ -85,7 +85,7 @@ class Entry:
         self.call: Kernel = self._compile_and_call
 
     def _compile_and_call(self, *arguments: object) -> object:
-        in_turn(lambda: self._compile(arguments), ours=is_watched(self._function))
+        in_turn(lambda: self._compile(arguments), ours=is_built_in(self._function))
         return self.call(*arguments)
 
     def _compile(self, arguments: tuple[object, ...]) -> None:

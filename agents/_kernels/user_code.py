@@ -8,7 +8,7 @@ import re
 import sysconfig
 import types
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import lru_cache
 from linecache import getline
 
@@ -16,10 +16,12 @@ import numba
 import numpy as np
 from numba.core.registry import cpu_target
 
+from .._compiler.fingerprint import read_by
+from .._compiler.powers import CheckedPowers
 from .jit import INLINED, distinct, in_turn
 from .types import Kernel
 
-_CHECKED = INLINED | {"_nrt": True, "boundscheck": True}
+_CHECKED = INLINED | {"_nrt": True, "boundscheck": True, "pipeline_class": CheckedPowers}
 _UNSEEDED = (np.random.random.__self__, random.random.__self__)  # type: ignore[attr-defined]
 _UNCHECKED = ("flat", "take", "take_along_axis", "put_along_axis", "as_strided", "ctypes", "carray", "farray")
 _LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), os.path.dirname(__file__))
@@ -35,36 +37,6 @@ class NotCompilable(TypeError):
         Traceback (most recent call last):
         agents._kernels.user_code.NotCompilable: the rule draws from a global generator, which no seed reaches; ...
     """
-
-
-@lru_cache(maxsize=1024)
-def _dotted_names(code: types.CodeType) -> tuple[tuple[str, ...], ...]:
-    """Every outer name that the code reads, with the attributes that it then takes: ("np", "random", "rand")."""
-    found: list[list[str]] = []
-    following = False
-    for step in dis.get_instructions(code):
-        if step.opname == "LOAD_GLOBAL" or (step.opname == "LOAD_DEREF" and step.argval in code.co_freevars):
-            found.append([step.argval])
-        elif following and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            found[-1].append(step.argval)
-        else:
-            following = following and step.opname in ("EXTENDED_ARG", "PUSH_NULL")
-            continue
-        following = True
-    inner = (names for each in code.co_consts if isinstance(each, types.CodeType) for names in _dotted_names(each))
-    return tuple(dict.fromkeys([*map(tuple, found), *inner]))
-
-
-def _read_by(function: types.FunctionType) -> Iterator[tuple[tuple[str, ...], object]]:
-    """Each outer value that the function reads, by the path of modules that leads to it."""
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    for first, *attributes in _dotted_names(function.__code__):
-        if first in cells or first in function.__globals__:
-            path, value = [first], cells[first].cell_contents if first in cells else function.__globals__[first]
-            while attributes and inspect.ismodule(value) and hasattr(value, attributes[0]):
-                value = getattr(value, attributes[0])
-                path.append(attributes.pop(0))
-            yield tuple(path), value
 
 
 def _as_helper(value: object) -> types.FunctionType | None:
@@ -93,7 +65,7 @@ def signature(value: object, within: tuple[object, ...] = ()) -> Hashable:
             raise NotCompilable(f"{helper.__name__} calls itself, which a compiled rule must not; write a loop")
         if within and helper.__code__.co_filename.startswith(_LIBRARIES) and len(within) > 3:
             return helper
-        read = tuple((path, signature(each, (*within, helper))) for path, each in _read_by(helper))
+        read = tuple((path, signature(each, (*within, helper))) for path, each in read_by(helper))
         defaults = helper.__defaults__ or (), tuple((helper.__kwdefaults__ or {}).items())
         return helper.__code__, helper.__code__.co_filename, read, signature(defaults)
     if any(getattr(value, "__self__", None) is generator for generator in _UNSEEDED):
@@ -108,7 +80,7 @@ def signature(value: object, within: tuple[object, ...] = ()) -> Hashable:
 def checked_kernel(function: types.FunctionType, options: dict[str, object] = _CHECKED) -> Kernel:
     """A copy that checks its indices, as do its helpers, and holds copies of the arrays that it reads."""
     outer: dict[str, object] = {}
-    for path, value in _read_by(function):
+    for path, value in read_by(function):
         if helper := _as_helper(value):
             _put(outer, path, checked_kernel(helper, options), function)
         elif isinstance(value, np.ndarray):

@@ -11,6 +11,7 @@ from risk_envs import Problem
 from risk_envs.checks import Floats
 from risk_envs.ties import tail_share
 
+from .._compiler.fingerprint import depends
 from . import estimates, plug_in, samples, tree
 from .estimates import Estimates
 from .history import History, lowest_score
@@ -54,6 +55,7 @@ view_of = pointer_maker(View)
 
 
 def _attribute(getter: Kernel) -> None:
+    depends(getter.__name__, getter)
     overload_attribute(View, getter.__name__, strict=False, jit_options=INLINED)(lambda view: getter)
 
 
@@ -63,11 +65,13 @@ def _method(method: Kernel) -> None:
             raise numba.TypingError(f"history.{method.__name__} takes one arm, a whole number, not {arm}")
         return method
 
+    depends(method.__name__, method)
     options = INLINED | {"_nrt": method.__name__.endswith("losses")}  # which return arrays
     overload_method(View, method.__name__, prefer_literal=False, strict=False, jit_options=options)(of_an_arm)
 
 
 def _array_attribute(getter: Kernel) -> None:
+    depends(getter.__name__, getter)
     overload_attribute(View, getter.__name__, strict=False, jit_options=INLINED | {"_nrt": True})(lambda view: getter)
 
 
@@ -236,3 +240,7 @@ def _lowest(view: View, scores: numba.types.Type) -> Kernel:
         return _lowest_score(view)
 
     return lowest
+
+
+depends("quantile", _quantile_method)
+depends("lowest", _lowest)

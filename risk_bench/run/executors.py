@@ -54,6 +54,11 @@ def _drive(
     pending: dict[Future[list[Outcome]], list[Task]] = {}
 
     def lose(batch: list[Task], error: Exception) -> None:
+        if isinstance(error, BrokenExecutor):
+            raise BrokenExecutor(
+                "the pool of workers broke, as when an agent ends its process or memory runs out, and it does not say "
+                "which run was the cause. Compare fewer agents in a new pool to find it; out= keeps the finished runs"
+            ) from error
         lost.setdefault(batch[0].agent, ([], error))[0].append(batch)
 
     try:

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Generator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -32,12 +32,22 @@ def thread_count(workers: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _clock_tick() -> float:
+    """The least step of a thread's clock. It is 15.6 ms on Windows, which reports a far finer resolution."""
+    began = time.thread_time()
+    while (now := time.thread_time()) == began:
+        pass
+    return now - began
+
+
 def outcomes(
     env: GivenEnv, factories: dict[str, Factory], tasks: list[Task], threads: int
 ) -> Generator[Outcome, None, None]:
     """The outcomes as they come. Once an agent has failed, no more of its runs are started."""
     waiting, finished, failed, bar = iter(tasks), deque[Outcome](), set[str](), ProgressBar(len(tasks))
     stopping, exhausted, brief = threading.Event(), threading.Event(), threading.Event()
+    measurable = 2 * _clock_tick()
 
     def tick(task: Task, steps: int) -> None:
         if stopping.is_set():
@@ -45,7 +55,7 @@ def outcomes(
         bar.running[task] = steps / task.pulls
 
     def work(leads: bool) -> None:
-        last = None
+        last, runs, spent = None, 0, 0.0
         while not stopping.is_set() and not exhausted.is_set():
             if brief.is_set() and not leads:
                 exhausted.wait(0.02)
@@ -54,11 +64,15 @@ def outcomes(
             elif task.agent not in failed:
                 if (kind := (task.agent, task.pulls)) != last:  # the earlier runs say nothing of this one
                     brief.clear()
+                    runs, spent = 0, 0.0
                 last, began = kind, time.thread_time()
                 finished.append(outcome := attempt(env, factories[task.agent], task, partial(tick, task)))
                 if isinstance(outcome[1], str):
                     failed.add(task.agent)
-                (brief.set if time.thread_time() - began < _BRIEF_SECONDS else brief.clear)()
+                runs, spent = runs + 1, spent + time.thread_time() - began
+                if spent >= measurable:
+                    (brief.set if spent / runs < _BRIEF_SECONDS else brief.clear)()
+                    runs, spent = 0, 0.0
 
     # A user's wrappers hold Python's lock anyway, and may share state between their copies.
     pool = ThreadPoolExecutor(count := min(threads, len(tasks)) if env.is_stock and tasks else 1)

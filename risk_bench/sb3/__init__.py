@@ -1,8 +1,11 @@
 """Stable-Baselines3: environments to train on, logging, and the trained policy as an agent. Needs the extra `[sb3]`."""
 
-from .callback import RiskCallback
-from .episodes import episode_learner
-from .policy_agent import PolicyAgent
-from .vec_env import make_vec_env
+from ..clashes import naming_clashes
+
+with naming_clashes():
+    from .callback import RiskCallback
+    from .episodes import episode_learner
+    from .policy_agent import PolicyAgent
+    from .vec_env import make_vec_env
 
 __all__ = ["PolicyAgent", "RiskCallback", "episode_learner", "make_vec_env"]

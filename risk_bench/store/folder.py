@@ -5,7 +5,6 @@ end all runs move into one Parquet file, which replaces the old one whole.
 """
 
 import json
-import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,7 +14,7 @@ from typing import Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from risk_envs.files import Json
+from risk_envs.files import Json, sync
 
 from ..records import Records, Row, Task
 from . import resuming
@@ -182,7 +181,7 @@ class Store:
         self._journal.write(json.dumps(row, default=np.ndarray.tolist).encode() + b"\n")
         self._journal.flush()
         if time.monotonic() - self._synced > 5:  # against a power cut; a killed process loses nothing anyway
-            os.fsync(self._journal.fileno())
+            sync(self._journal)
             self._synced = time.monotonic()
         self.rows[task] = row
 

@@ -347,3 +347,23 @@ def test_what_cannot_be_compiled_is_told_in_brief(function, cause):
 def test_bad_rules_and_options(make, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         make()
+
+
+POWERS = {
+    "operator": lambda history, rng: int(history.n_arms**-4 > 0),
+    "computed exponent": lambda history, rng: int(2 ** (history.steps - 1) > 0),
+    "function": lambda history, rng: int(pow(history.n_arms, -1) > 0),
+    "array": lambda history, rng: int(np.power(np.arange(1, 3), history.steps - 1)[1] > 0),
+    "overflow": lambda history, rng: int([(history.n_arms * 10**5) ** 4 for _ in range(2)][1] > 0),
+}
+
+
+@pytest.mark.parametrize("name", POWERS)
+def test_a_power_that_is_no_whole_number_of_64_bits_is_refused(name):
+    with pytest.raises(ValueError, match=r"write float\(x\) \*\* y"):
+        agents.rule(POWERS[name])(Problem(2, "mean")).act()
+
+
+def test_other_powers_keep_their_values_and_types():
+    powers = agents.rule(lambda history, rng: history.n_arms**0 + 2**2 + int(float(history.n_arms) ** -1 * 16))
+    assert powers(Problem(8, "mean")).act() == 7

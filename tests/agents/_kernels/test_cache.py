@@ -9,6 +9,10 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 UNIFORM = "import agents, risk_envs; print(agents.Uniform(risk_envs.Problem(1000, 'mean'), seed=0).act())"
+EDITING = "from pathlib import Path; p = Path({!r}); p.write_text(p.read_text().replace({!r}, {!r}))"
+EDIT = EDITING.format("agents/_kernels/variates.py", "int(uniform(rng) * count)", "count - 1")
+EDIT_MEASURE = EDITING.format("risk_envs/measures/cvar.py", "share / (1 - alpha)", "share")
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))"
 GREEDY = """
 import sys, agents, risk_envs
 for risk in sys.argv[1:]:
@@ -55,7 +59,7 @@ def run(tmp_path):
     return run
 
 
-def test_a_second_process_compiles_nothing_and_an_edited_callee_is_never_stale(run, tmp_path):
+def test_a_second_process_compiles_nothing_and_an_edited_callee_is_never_stale(run):
     arm, compiled = run(UNIFORM)
     assert compiled
     assert run(UNIFORM) == (arm, False)
@@ -64,9 +68,40 @@ def test_a_second_process_compiles_nothing_and_an_edited_callee_is_never_stale(r
             arm,
             True,
         )  # as if no folder were writable
-    callee = tmp_path / "agents/_kernels/variates.py"
-    callee.write_text(callee.read_text().replace("int(uniform(rng) * count)", "count - 1"))
+    run(EDIT)
     assert run(UNIFORM) == (["999"], True)
+
+
+def test_a_write_that_fails_after_an_edit_leaves_no_stale_kernel(run):
+    run(UNIFORM)
+    run(EDIT)
+    assert run(f"{FULL_DISK}; {UNIFORM}") == (["999"], True)
+    assert run(UNIFORM) == (["999"], True)
+
+
+def test_an_edit_after_the_import_is_not_cached_as_the_new_code(run):
+    assert run(f"import risk_envs; {EDIT_MEASURE}{GREEDY}", "cvar:0.5")[0] == ["1"]
+    assert run(GREEDY, "cvar:0.5") == (["0"], True)
+
+
+def test_an_edit_elsewhere_compiles_nothing(run, tmp_path):
+    arm, _ = run(UNIFORM)
+    for name in ("agents/_kernels/variates.py", "agents/_kernels/tree.py", "risk_envs/goals.py"):
+        (tmp_path / name).write_text(f"# A comment\n{(tmp_path / name).read_text()}\nUNUSED = 1\n")
+    assert run(UNIFORM) == (arm, False)
+
+
+def test_two_processors_keep_their_own_files(run):
+    arm, _ = run(UNIFORM)
+    assert run(UNIFORM, NUMBA_CPU_NAME="generic") == (arm, True)
+    assert run(UNIFORM) == run(UNIFORM, NUMBA_CPU_NAME="generic") == (arm, False)
+
+
+def test_an_edit_to_what_a_rule_reads_of_its_history_is_seen(run, tmp_path):
+    assert run(GREEDY, "mean")[0] == ["0"]
+    file = tmp_path / "agents/_kernels/estimates.py"
+    file.write_text(file.read_text().replace("return estimates.kept[arm].risk", "return -estimates.kept[arm].risk"))
+    assert run(GREEDY, "mean") == (["1"], True)
 
 
 def test_measures_cached_by_different_processes_stay_apart(run):
@@ -77,9 +112,10 @@ def test_measures_cached_by_different_processes_stay_apart(run):
 
 def test_a_damaged_cache_is_compiled_anew(run, tmp_path):
     arm, _ = run(UNIFORM)
-    for kind in ("nbi", "nbc"):
-        (damaged,) = tmp_path.rglob(f"*.{kind}")
-        damaged.write_bytes(b"")
+    (file,) = tmp_path.rglob("*.kernel")
+    whole = file.read_bytes()
+    for damaged in (b"", whole[:-500] + bytes([whole[-500] ^ 1]) + whole[-499:]):
+        file.write_bytes(damaged)
         assert run(UNIFORM) == (arm, True)
     assert run(UNIFORM) == (arm, False)
 

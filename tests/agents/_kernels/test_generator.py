@@ -14,6 +14,7 @@ CALLS = {
         *("exponential(2)", "lognormal(0, 0.5)", "standard_gamma(0.3)", "gamma(7, 2)", "beta(0.5, 0.5)", "beta(3, 40)"),
         *("poisson(3)", "poisson(lam=300)", "geometric(0.1)", "binomial(20, 0.1)", "binomial(5000, 0.7)"),
         *("integers(5)", "integers(-3, 2**40)", "integers(4, endpoint=True)"),
+        *("beta(0.001, 0.001)", "beta(1e-5, 0.5)", "beta(1e-110, 2e-110)", "geometric(0.6)", "geometric(1e-110)"),
     ],
     "arrays": [
         *("random(3)", "normal(size=(2, 2))", "normal(np.arange(3.0), 2)", "beta(np.ones(2), np.arange(1, 3))"),
@@ -23,6 +24,7 @@ CALLS = {
         *("choice(7)", "choice(np.arange(4.0), 6)", "choice(3, p=np.array([0.1, 0.2, 0.7]))", "choice([4, 5, 6])"),
         *("choice(9, 4, replace=False)", "choice(20_000, 500, replace=False)"),
         *("dirichlet(np.ones(4))", "dirichlet([0.05, 0.01, 0.02])", "dirichlet(np.arange(1, 4), 2)"),
+        "dirichlet([1e-4, 1e-4, 1e-120, 1e-120])",
     ],
 }
 

@@ -1,0 +1,1 @@
+"""All that extends numba, or touches its private interfaces."""

@@ -1,0 +1,75 @@
+"""The cache of compiled kernels on disk, which cannot serve a stale one.
+
+numba's own watches only the file of the outermost function, and keeps an index that can point to another's data. Here
+each kernel is one file, written whole or not at all, whose name holds a hash of its code, its types and the processor.
+"""
+
+import pickle
+import re
+import sys
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba.core import caching, serialize, sigutils
+
+from risk_envs.files import replacing
+
+from .fingerprint import fingerprint
+
+
+def with_cache(compiled: Any, function: Callable[..., object], name: str, announce: bool = True) -> Any:
+    """Cache `compiled` under a `name` that tells it from every other closure of the same code."""
+    function.__qualname__ = name
+    try:
+        compiled._cache = _Cache(function, getattr(compiled, "targetoptions", {}))
+    except (RuntimeError, AttributeError, TypeError):  # no folder can be written, or numba's cache has changed
+        if announce:
+            _announce_compilation()
+    return compiled
+
+
+class _Cache(caching.FunctionCache):
+    """What it extends is not public. So it is used only if those parts are still there; else each process compiles."""
+
+    def __init__(self, function: Callable[..., object], options: dict[str, object]) -> None:
+        super().__init__(function)
+        for part in ("_cache_file", "_index_key"):
+            getattr(caching.FunctionCache(function), part)
+        self._function, self._options, self._cache_file = function, options, _Files()
+
+    def _index_key(self, signature: Any, codegen: Any) -> Path:
+        name = re.sub(r"[^\w.]+", "-", self._function.__qualname__)
+        target = fingerprint(sigutils.normalize_signature(signature)[0], codegen.magic_tuple())
+        return Path(self.cache_path, f"{name}.{target}.{fingerprint(self._function, self._options)}.kernel")
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(Exception):  # a missing or damaged file fails in many ways, and each only means "compile again"
+            return super().load_overload(signature, context)
+        _announce_compilation()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # a full disk costs only the cache
+            super().save_overload(signature, compiled)
+
+
+class _Files:
+    """Stands in for numba's index. zlib's checksum shows any damage."""
+
+    def load(self, path: Path) -> object:
+        return pickle.loads(zlib.decompress(path.read_bytes()))
+
+    def save(self, path: Path, kernel: object) -> None:
+        for outdated in path.parent.glob(f"{Path(path.stem).stem}.*.kernel"):
+            outdated.unlink(missing_ok=True)
+        with replacing(path) as file:
+            file.write(zlib.compress(serialize.dumps(kernel), 1))
+
+
+@cache
+def _announce_compilation() -> None:
+    print("Compiling the agents for this machine: a few seconds each, the first time only.", file=sys.stderr)

@@ -1,0 +1,107 @@
+"""A hash of a kernel and of everything that it reads, as those stand in memory.
+
+Source files would not do: they can be edited after their import, and most edits do not concern a given kernel.
+"""
+
+import dis
+import hashlib
+import inspect
+import sys
+import types
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+import llvmlite
+import numba
+import numpy as np
+
+_VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+_LIBRARIES = ("builtins", "collections", "ctypes", "llvmlite", "math", "numba", "numpy", "operator", "scipy", "zlib")
+_overloads: dict[str, list[Callable[..., object]]] = defaultdict(list)
+
+
+def depends(attribute: str, *implementations: Callable[..., object]) -> None:
+    """Declare that code which reads an attribute of this name may be compiled with these functions."""
+    _overloads[attribute] += implementations
+
+
+def fingerprint(*values: object) -> str:
+    """Equal for two kernels only if they compile to the same code. Comments and line numbers play no part."""
+    return hashlib.sha256(repr([_VERSIONS, _Description().of(values)]).encode()).hexdigest()[:24]
+
+
+class _Description:
+    """Nested lists of plain values. A function or a class that comes up again stands as its number."""
+
+    def __init__(self) -> None:
+        self._seen: dict[object, int] = {}
+
+    def of(self, value: object) -> object:
+        if isinstance(value, numba.core.dispatcher.Dispatcher):
+            return self.of((value.py_func, value.targetoptions))
+        if isinstance(value, numba.core.extending._Intrinsic):
+            return self.of(value._defn)
+        if isinstance(value, numba.types.BaseTuple):  # whose text leaves out the names of the fields
+            return self.of((str(value), getattr(value, "fields", ()), value.types))
+        if isinstance(value, tuple | list):
+            return [*map(self.of, value)]
+        if isinstance(value, dict):
+            return self.of([*value.items()])
+        if isinstance(value, set | frozenset):
+            return sorted(repr(self.of(each)) for each in value)
+        if isinstance(value, np.ndarray):
+            return str(value.dtype), value.shape, value.tobytes()
+        if isinstance(value, types.CodeType):
+            counts = value.co_argcount, value.co_kwonlyargcount, value.co_flags
+            return value.co_code, value.co_names, value.co_varnames, counts, self.of(value.co_consts)
+        if inspect.isfunction(value) or inspect.isclass(value):
+            return self._of_definition(value)
+        return value.__name__ if inspect.ismodule(value) else repr(value)
+
+    def _of_definition(self, value: type | types.FunctionType) -> object:
+        if value in self._seen:
+            return self._seen[value]
+        self._seen[value] = len(self._seen)
+        if str(value.__module__).partition(".")[0] in _LIBRARIES:
+            return value.__module__, value.__qualname__
+        if isinstance(value, type):
+            methods = {name: each for name, each in vars(value).items() if inspect.isfunction(each)}
+            return self.of((value.__name__, getattr(value, "_fields", ()), value.__bases__, methods))
+        overloads = [_overloads.get(name) for name in _attributes(value.__code__) if name in _overloads]
+        return self.of((value.__code__, value.__defaults__, value.__kwdefaults__, [*read_by(value)], overloads))
+
+
+def _attributes(code: types.CodeType) -> list[str]:
+    inner = (name for each in code.co_consts if isinstance(each, types.CodeType) for name in _attributes(each))
+    return [*code.co_names, *inner]
+
+
+@lru_cache(maxsize=1024)
+def _dotted_names(code: types.CodeType) -> tuple[tuple[str, ...], ...]:
+    """Every outer name that the code reads, with the attributes that it then takes: ("np", "random", "rand")."""
+    found: list[list[str]] = []
+    following = False
+    for step in dis.get_instructions(code):
+        if step.opname == "LOAD_GLOBAL" or (step.opname == "LOAD_DEREF" and step.argval in code.co_freevars):
+            found.append([step.argval])
+        elif following and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            found[-1].append(step.argval)
+        else:
+            following = following and step.opname in ("EXTENDED_ARG", "PUSH_NULL")
+            continue
+        following = True
+    inner = (names for each in code.co_consts if isinstance(each, types.CodeType) for names in _dotted_names(each))
+    return tuple(dict.fromkeys([*map(tuple, found), *inner]))
+
+
+def read_by(function: types.FunctionType) -> Iterator[tuple[tuple[str, ...], object]]:
+    """Each outer value that the function reads, by the path of modules that leads to it."""
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    for first, *attributes in _dotted_names(function.__code__):
+        if first in cells or first in function.__globals__:
+            path, value = [first], cells[first].cell_contents if first in cells else function.__globals__[first]
+            while attributes and inspect.ismodule(value) and hasattr(value, attributes[0]):
+                value = getattr(value, attributes[0])
+                path.append(attributes.pop(0))
+            yield tuple(path), value
