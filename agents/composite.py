@@ -21,10 +21,11 @@ from . import arguments, saving
 from .base import COMPOSITE_OPTIONS, Agent
 from .compiled import CompiledAgent
 from .guest import as_agent
-from .keeping import Lock, seed_or_random
+from .keeping import Lock
 from .learners import Learners
 from .log import Log
 from .needs import Unsuited
+from .seeds import seed_or_random
 from .supply import CourseSupply, Tick
 
 _WAYS = ("apart", "ignore")

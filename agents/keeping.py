@@ -1,7 +1,6 @@
 """An agent's history: growing it, mending it, and making a copy from it."""
 
 import _thread
-import secrets
 import sys
 
 import numpy as np
@@ -16,6 +15,7 @@ from ._kernels.history import History, grown
 from ._kernels.jit import require_compiler
 from ._kernels.rule import BOOKKEEPING
 from ._kernels.types import Rng
+from .seeds import entropy_of, seed_or_random
 
 _LEAST_CAPACITY, _MOST_AT_FIRST = 256, 2**16
 _LARGEST = sys.float_info.max
@@ -28,11 +28,6 @@ class Lock(_thread.RLock):  # type: ignore[misc]
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Lock, ()
-
-
-def seed_or_random(seed: int | None) -> int:
-    """An agent's."""
-    return secrets.randbits(128) if seed is None else checks.integer("seed", seed, 0)
 
 
 class HistoryKeeper:
@@ -168,4 +163,4 @@ class HistoryKeeper:
             self._relive(*vars(self).pop("_saved"))
 
     def _stream(self, key: int) -> np.random.SeedSequence:
-        return np.random.SeedSequence(self.seed, spawn_key=(key,))
+        return np.random.SeedSequence(entropy_of(self.seed), spawn_key=(key,))

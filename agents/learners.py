@@ -15,6 +15,7 @@ from risk_envs.grouping import grouped
 from .base import Agent
 from .compiled import CompiledAgent
 from .log import Log
+from .seeds import entropy_of
 from .supply import CourseSupply, Tick, known_before
 
 
@@ -68,7 +69,7 @@ class Learners:
 
     def _new(self, context: int) -> Agent:
         problem = self.problem.within_context(self.arms_of(context).size, self._horizon(context))
-        name = f"{self._seed} {self.log.first} {context}".encode()
+        name = f"{entropy_of(self._seed)} {self.log.first} {context}".encode()
         own_seed = int.from_bytes(hashlib.blake2b(name, digest_size=4).digest())  # some generators take only 32 bits
         return self._make(problem, seed=own_seed if self.contexts or self.log.first else self._seed)
 

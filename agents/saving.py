@@ -16,6 +16,7 @@ from risk_envs.measures.registry import registered, signature
 
 from .base import COMPOSITE_OPTIONS, Agent, not_saved
 from .registry import AGENTS, name_of
+from .seeds import entropy_of
 
 FORMAT = 2
 """That of an agent with contexts or a window. Any other is written in format 1, which lacks only those."""
@@ -41,7 +42,7 @@ def save(
     if contexts := problem.contexts:
         fields["contexts"] = {"names": contexts.names, "shares": contexts.shares, "offered": contexts.offered}
     format = FORMAT if contexts or options.keys() & COMPOSITE_OPTIONS else 1
-    header = {"format": format, "agent": name, "options": dict(options), "seed": seed, "problem": fields}
+    header = {"format": format, "agent": name, "options": dict(options), "seed": entropy_of(seed), "problem": fields}
     with replacing(as_path("path", path)) as file:
         text = json.dumps(header, default=lambda number: number.item())
         np.savez_compressed(file, header=text, **past)  # type: ignore[arg-type]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 import gymnasium as gym
 
 from .envs.base import BanditEnv
+from .envs.best_arm import BestArmEnv, of_id
 from .envs.kinds import environment_class
 from .episodes import BettingEnv, TwoStepEnv
 from .goals import DEFAULT_HORIZON
@@ -55,7 +56,8 @@ def make(instance: str, **options: object) -> BanditEnv:
     taken = {name: options[name] for name in inspect.signature(build).parameters if name in options}
     arms = build(**taken)
     others = {name: value for name, value in options.items() if name not in taken or name == "horizon"}
-    return environment_class(arms, others)(arms, **others)
+    kind = environment_class(arms, others)
+    return of_id(DEFAULT_HORIZON, arms=arms, **others) if kind is BestArmEnv else kind(arms, **others)
 
 
 make.metadata = BanditEnv.metadata  # type: ignore[attr-defined]  # gym.make reads the render modes here

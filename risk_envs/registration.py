@@ -8,6 +8,7 @@ import gymnasium as gym
 
 from .arms import as_arms
 from .catalogue import IDS
+from .envs.best_arm import LIMITS, BestArmEnv, of_id
 from .envs.kinds import environment_class, first_parameter
 from .measures import Measure
 from .measures.registry import as_plain
@@ -40,6 +41,8 @@ def register(
     parameter = first_parameter(kind)
     kind(arms, risk=risk, **options)
     arguments = {parameter: _KEPT[parameter](arms), "risk": risk, **options}
+    if kind is BestArmEnv:
+        kind, arguments["registered_limit"] = of_id, next(filter(None, map(options.get, LIMITS)), None)
     gym.register(id, f"{kind.__module__}:{kind.__name__}", kwargs=as_plain(arguments))
     IDS[id] = ""
 

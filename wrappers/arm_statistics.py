@@ -7,7 +7,7 @@ from risk_envs.envs.layers import GymEnv, GymStep, Info, time_limit
 from risk_envs.measures import Measure
 
 from .base import LossWrapper
-from .episode_statistics import EpisodeStatistics, observation_space
+from .episode_statistics import EpisodeStatistics, RiskSpread, observation_space
 from .inside import Pull
 from .keys import Key
 
@@ -16,8 +16,8 @@ class ArmStatistics(LossWrapper):
     """Observes this episode's pulls, mean and risk estimate of each arm, and the time left.
 
     These 3K + 1 numbers lie in [-1, 1] and are free of units. Pulls are on a log scale. A mean or a risk is its
-    distance from the pulled arms' average, over the range among them plus the standard deviation of all losses; it is 0
-    for an arm not yet pulled.
+    distance from the pulled arms' average, over the range among them plus the standard deviation of all losses (for a
+    risk, in the risk's units); it is 0 for an arm not yet pulled.
 
     With the clock in view, the horizon is a true end, so it terminates the episode instead of truncating it.
     Under contexts the statistics are those of the present one, and the observation from further in follows, flattened.
@@ -37,16 +37,16 @@ class ArmStatistics(LossWrapper):
 
     def __init__(self, env: GymEnv, risk: Measure | str | None = None, *, key: Key | None = None) -> None:
         super().__init__(env, risk, key)
-        bandit = self._inside.bandit
+        bandit, self._spread = self._inside.bandit, RiskSpread(self.risk)
         has_contexts = self.has_key or self._inside.keyed or (bandit and bandit.problem.contexts)
         self._context_space = env.observation_space if has_contexts else None
         self.observation_space = observation_space(self._n_arms, self._context_space)
-        self._begin_episode(seeded=True, other_arms=True)
+        self._begin_episode(seed=None, other_arms=True)
 
-    def _begin_episode(self, seeded: bool, other_arms: bool) -> None:
+    def _begin_episode(self, seed: int | None, other_arms: bool) -> None:
         bandit = self._inside.bandit
         self._horizon = time_limit(self.env, bandit.max_pulls if bandit else None)
-        self._statistics = EpisodeStatistics(self._n_arms, self.risk, self._horizon)
+        self._statistics = EpisodeStatistics(self._n_arms, self.risk, self._horizon, self._spread)
 
     def _take(self, pull: Pull, reward: SupportsFloat) -> SupportsFloat:
         self._statistics.add(pull.arm, pull.loss, pull.context)

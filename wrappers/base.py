@@ -31,7 +31,7 @@ class LossWrapper(ReadsLosses, gym.utils.RecordConstructorArgs):
         self._watch, self._ended, self._episode = StateWatch(type(self).__name__), False, self._inside.episode()
 
     @abstractmethod
-    def _begin_episode(self, seeded: bool, other_arms: bool) -> None:
+    def _begin_episode(self, seed: int | None, other_arms: bool) -> None:
         """After every reset, also one made further in."""
 
     @abstractmethod
@@ -41,7 +41,7 @@ class LossWrapper(ReadsLosses, gym.utils.RecordConstructorArgs):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[object, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         self.last_pull = None
-        self._follow_reset(seeded=seed is not None)
+        self._follow_reset(seed)
         self._see(observation, acted_on=True)
         return observation, info
 
@@ -64,7 +64,7 @@ class LossWrapper(ReadsLosses, gym.utils.RecordConstructorArgs):
             reward = self._take(self.last_pull, reward)
         self._ended = terminated or truncated
         if idle or inside.episode() != self._episode:
-            self._follow_reset(seeded=False)
+            self._follow_reset(seed=None)
         self._see(observation, acted_on=not self._ended)
         return observation, reward, terminated, truncated, info
 
@@ -104,7 +104,7 @@ class LossWrapper(ReadsLosses, gym.utils.RecordConstructorArgs):
     def _are_known(bandit: BanditEnv) -> bool:
         return bool(bandit.instance_in_play or bandit.scenario.regimes)
 
-    def _follow_reset(self, seeded: bool) -> None:
+    def _follow_reset(self, seed: int | None) -> None:
         if list(layers(self.env)) != self._inside.layers:
             self._inside = Inside(self.env)
         inside, earlier_arms = self._inside, self._arms
@@ -114,7 +114,7 @@ class LossWrapper(ReadsLosses, gym.utils.RecordConstructorArgs):
                 "wrap each environment anew"
             )
         self._arms, self._ended, self._episode = inside.arms(), False, inside.episode()
-        self._begin_episode(seeded, other_arms=self._arms != earlier_arms)
+        self._begin_episode(seed, other_arms=self._arms != earlier_arms)
 
 
 def _loss_of(reward: object) -> float:

@@ -14,6 +14,8 @@ from risk_envs.measures import Measure
 from .keys import Context
 from .running import Running
 
+_PROBES = np.array([-1e9, -1e6, -1e3, -1, 0, 1, 1e3, 1e6, 1e9])
+
 
 def observation_space(n_arms: int, contexts: gym.Space[Any] | None = None) -> gym.spaces.Box:
     """That of one episode: the statistics, and then any observation of a context, flattened."""
@@ -24,16 +26,40 @@ def observation_space(n_arms: int, contexts: gym.Space[Any] | None = None) -> gy
     return gym.spaces.Box(flat.low.astype(np.float32), flat.high.astype(np.float32))
 
 
+class RiskSpread:
+    """A standard deviation of losses in the units of a risk: what the risk rises by when a sure loss rises by it.
+
+    Under CVaR that is the deviation itself, and under mean-variance gamma times it. A measure that ignores a shift,
+    such as the variance, has the risk of a fair coin of that deviation.
+    """
+
+    def __init__(self, risk: Measure) -> None:
+        self._risk = risk
+        with np.errstate(all="ignore"):
+            slopes = np.diff(self._of_pairs(_PROBES, _PROBES)) / np.diff(_PROBES)
+        self._slope = float(slopes[0]) if np.allclose(slopes, slopes[0], rtol=1e-6, atol=0) else 0.0
+
+    def __call__(self, mean: Floats, deviation: Floats) -> Floats:
+        if self._slope:  # as nearly every measure has, which spares it a call on every step
+            return abs(self._slope) * deviation
+        lows = np.concatenate([mean, mean + deviation, mean - deviation])
+        sure, shifted, coin = self._of_pairs(lows, np.concatenate([mean, *[mean + deviation] * 2])).reshape(3, -1)
+        return abs(np.where(shifted == sure, coin, shifted) - sure)
+
+    def _of_pairs(self, lows: Floats, highs: Floats) -> Floats:
+        return self._risk.risk_of_rows(np.column_stack([lows, highs]), np.full(lows.size, 2))
+
+
 class Tallies:
     """For each arm its pulls, mean and risk estimate; then the time left. All lie in [-1, 1] and are free of units.
 
     Pulls are on a log scale. A mean or a risk is its distance from the pulled arms' average, over the range among
-    them plus the standard deviation of all losses; it is 0 for an arm not yet pulled. Each context of an episode
-    counts as a copy.
+    them plus the standard deviation of all losses, for a risk as a `RiskSpread`; it is 0 for an arm not yet pulled.
+    Each context of an episode counts as a copy.
     """
 
-    def __init__(self, n_arms: int, copies: int, horizon: int | None) -> None:
-        self._horizon = horizon
+    def __init__(self, n_arms: int, copies: int, horizon: int | None, spread: RiskSpread) -> None:
+        self._horizon, self._spread = horizon, spread
         # The copies come last, since NumPy is slow along a short last axis.
         self._pulls, self._estimates = np.zeros((n_arms, copies)), np.zeros((2, n_arms, copies))
         self.steps, self._mean, self._squares = np.zeros((3, copies))
@@ -61,7 +87,9 @@ class Tallies:
         n_arms, pulled, steps = len(pulls), pulls > 0, np.maximum(self.steps[copies], 1)
         known = np.where(pulled, estimates, np.inf).min(axis=1, keepdims=True)
         known = np.where(pulled, estimates - known, 0.0)
-        scale = known.max(axis=1, keepdims=True) + np.sqrt(self._squares[copies] / steps)
+        scale, deviation = known.max(axis=1, keepdims=True), np.sqrt(self._squares[copies] / steps)
+        scale[0] += deviation
+        scale[1] += self._spread(self._mean[copies], deviation)
         known -= known.sum(axis=1, keepdims=True) / np.maximum(pulled.sum(axis=0), 1)
         columns = np.empty((3 * n_arms + 1, steps.size), np.float32)
         columns[:-1:3] = np.log1p(pulls) / np.log1p(np.maximum(steps, self._horizon or 0))
@@ -73,8 +101,8 @@ class Tallies:
 class EpisodeStatistics:
     """The `Tallies` of a single episode, with the risk estimates that they need."""
 
-    def __init__(self, n_arms: int, risk: Measure, horizon: int | None) -> None:
-        self._tallies: dict[Context, Tallies] = defaultdict(partial(Tallies, n_arms, 1, horizon))
+    def __init__(self, n_arms: int, risk: Measure, horizon: int | None, spread: RiskSpread) -> None:
+        self._tallies: dict[Context, Tallies] = defaultdict(partial(Tallies, n_arms, 1, horizon, spread))
         self._losses: dict[tuple[Context, int], Running] = defaultdict(Running)
         self._risk, self._risks, self.steps = risk, dict[tuple[Context, int], float](), 0
 

@@ -49,9 +49,9 @@ class RewardRule:
         self._arms_last = scenario is None or scenario.lasts
         self._signal = signal or ("estimate" if self._arms_last or passes_through else "surrogate")
         self._relative = checks.flag("relative", relative)
-        self._learnt = self._start = Learnt(self._new_memory())
+        self._learnt = Learnt(self._new_memory())
         self._leader: RewardRule | None = None
-        self._start_again()
+        self._last_seeded: tuple[int, Learnt] | None = None
 
     @property
     def signal(self) -> str:
@@ -67,9 +67,9 @@ class RewardRule:
         saving.save(path, self._setting(), {"memory": lasting.memory.as_plain(), "moments": asdict(lasting.moments)})
 
     def restore(self, path: str | PathLike[str]) -> None:
-        """Go on from what a wrapper of the same arms, measure and signal saved. A seeded reset then returns to that."""
-        self._start, self._leader = saving.load(path, self._setting(), self._restored), None
-        self._start_again()
+        """Go on from what a wrapper of the same arms, measure and signal saved."""
+        self._learnt = saving.load(path, self._setting(), self._restored)
+        self._leader = self._last_seeded = None
 
     def follow(self, leader: "RewardRule") -> None:
         """Begin each episode from what the `leader` has learnt by then, and never change that: for evaluation."""
@@ -80,7 +80,7 @@ class RewardRule:
         except ValueError as error:
             raise ValueError(f"this wrapper cannot share what the other knows: {error}") from None
         self._leader = leader
-        self._start_again()
+        self._after_reset(None)
 
     def _setting(self) -> Json:
         arms = self._scenario.data_hash(self.risk) if self._scenario else data_hash([], [self.risk])
@@ -111,14 +111,21 @@ class RewardRule:
         """What still holds in another episode."""
         return self._learnt if self._arms_last else Learnt(self._new_memory(), self._learnt.moments)
 
-    def _start_again(self) -> None:
-        self._learnt = copy.deepcopy(self._leader._lasting() if self._leader else self._start)
+    def _after_reset(self, seed: int | None) -> None:
+        """The last seed, given again, repeats the same losses; so it repeats the rewards too, as Gymnasium asks."""
+        if self._leader:
+            self._learnt = copy.deepcopy(self._leader._lasting())
+        elif self._last_seeded and self._last_seeded[0] == seed:
+            self._learnt = copy.deepcopy(self._last_seeded[1])
+        elif seed is not None:
+            self._last_seeded = seed, copy.deepcopy(self._learnt)
 
     def _meet_other_arms(self) -> None:
         """Arms that seemed to last have been replaced, or arms are drawn anew."""
         signal = self.signal if self._is_named else "surrogate"
         blank = SIGNALS[signal](self.risk, self._n_arms)
-        self._learnt.memory, self._start.memory = Memory(blank, self._window), Memory(blank, self._window)
+        for learnt in (self._learnt, *(self._last_seeded or ())[1:]):
+            learnt.memory = Memory(blank, self._window)
         self._signal, self._arms_last = signal, False
 
     def _reward_of(self, memory: Memory, context: Context, arm: int, loss: float) -> float:

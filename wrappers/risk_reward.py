@@ -12,7 +12,8 @@ from .reward_rule import RewardRule
 class RiskReward(LossWrapper, RewardRule):
     """Reshapes the reward so that each arm's mean reward settles at minus its risk. The true risks are never read.
 
-    What was learnt lasts across episodes, follows shuffled arms, and is cleared by a seeded reset or by other arms.
+    What was learnt lasts across episodes and seeds, follows shuffled arms, and is cleared by other arms. Giving the
+    last seed again returns to what was known then, so that the episode repeats exactly.
     A `BestArmEnv` already rewards the least risky answer, so its rewards pass through.
 
     Args:
@@ -51,12 +52,11 @@ class RiskReward(LossWrapper, RewardRule):
         bandit = self._inside.bandit
         self._set_rule(signal, relative, window, bandit.scenario if bandit else None, self._inside.identifies)
 
-    def _begin_episode(self, seeded: bool, other_arms: bool) -> None:
+    def _begin_episode(self, seed: int | None, other_arms: bool) -> None:
         if other_arms:
             self._refuse_drift(self._inside.bandit.scenario if self._inside.bandit else None)
             self._meet_other_arms()
-        if seeded or self._leader:
-            self._start_again()
+        self._after_reset(seed)
 
     def _take(self, pull: Pull, reward: SupportsFloat) -> SupportsFloat:
         if self._inside.identifies:

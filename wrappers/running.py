@@ -1,5 +1,6 @@
 """A stream of losses, summarised in bounded time and memory."""
 
+import copy
 import math
 from array import array
 from typing import Self
@@ -29,6 +30,11 @@ class Running:
     def __init__(self) -> None:
         self.atoms, self.counts, self.count = np.empty(0), np.empty(0), 0
         self._fresh, self._lowest, self._highest = array("d"), math.inf, -math.inf
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        twin = copy.copy(self)  # the atoms and the counts are replaced, and never changed
+        twin._fresh = self._fresh[:]
+        return twin
 
     @property
     def weights(self) -> Floats:

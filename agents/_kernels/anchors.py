@@ -37,20 +37,30 @@ class Anchoring(NamedTuple):
             the measure is not monotone, since a far anchor may then raise the risk.
         reach: That of the measure.
         horizon: 0 if unknown.
+        best_gain: How far below an arm's mean a rare loss lowers its risk most: gamma / 2 under mean-variance.
     """
 
     adapts: bool
     trial_floor: float
     reach: float
     horizon: int
+    best_gain: float
 
     @classmethod
     def of(cls, anchor: str, measure: CompiledMeasure, problem: Problem) -> "Anchoring":
         lowest = problem.support[0]
         adapts = anchor == "adaptive" and measure.reach > (_HALF if lowest > -math.inf else _FAR_TAIL)
-        return cls(
-            adapts, -math.inf if measure.kind in (MOMENTS, OTHER) else lowest, measure.reach, problem.horizon or 0
-        )
+        trial_floor = -math.inf if measure.kind in (MOMENTS, OTHER) else lowest
+        best_gain = measure.gamma / 2 if measure.kind == MOMENTS else math.inf
+        return cls(adapts, trial_floor, measure.reach, problem.horizon or 0, best_gain)
+
+
+class Quota(NamedTuple):
+    """The fewest and the most pulls of a trial. Only a known floor makes it longer than the `least`."""
+
+    least: float
+    most: float
+    log: float
 
 
 @inlined
@@ -92,24 +102,34 @@ def run_length(history: History, horizon: int) -> float:
 
 
 @inlined
-def quotas(history: History, length: float, reach: float) -> tuple[float, float]:
-    """The pulls that end a trial; and those for an arm that has shown one value only, beside a known floor.
+def quotas(history: History, length: float, reach: float) -> Quota:
+    """With m pulls of the run to each arm: from min(sqrt(m), 0.75 ln^2 m) to max(0.6 m^(2/3), 2.75 ln^2 m).
 
-    With m pulls of the run to each arm, they are min(sqrt(m), 3/4 ln^2 m) and 4 ln^2 m. One value says nothing of the
-    size of the others, while the floor does, and the rule itself stops early where that floor is near. A measure
-    that reads the worst share `reach` of at most a half sees no rare gain, and needs only reach^N below 1 / m.
+    m^(2/3) is the rate of explore-then-commit, which bounds the cost both of seeking a gain that is not there and of
+    missing one. A measure that reads the worst share `reach` of at most a half sees no rare gain, and needs only
+    reach^N below 1 / m.
     """
     each = max(length / history.arms.size, 1.0)
     log = math.log(each)
     if reach <= _HALF:
-        return log / -math.log(reach), 0.0
-    return min(math.sqrt(each), 0.75 * log * log), 4 * log * log
+        return Quota(log / -math.log(reach), 0.0, log)
+    most = max(0.6 * math.exp(2 / 3 * log), 2.75 * log * log) if history.known_floor > -math.inf else 0.0
+    return Quota(min(math.sqrt(each), 0.75 * log * log), most, log)
 
 
 @inlined
-def on_trial(seen: Record, pulls: int, quota: tuple[float, float], anchor: float) -> bool:
-    """Whether after so many pulls an arm is still owed the benefit of the trial `anchor`."""
-    return pulls < (quota[1] if seen.lowest == seen.highest and anchor > -math.inf else quota[0])
+def on_trial(history: History, anchoring: Anchoring, seen: Record, pulls: int, quota: Quota, to_beat: float) -> bool:
+    """Whether after so many pulls an arm is still owed the benefit of the doubt.
+
+    Anchored at a known floor, the rule itself stops early where that is near. An arm that is simply pulled stops once
+    a gain at the floor would have shown, were it frequent enough to make up for the arm's spread and its lag.
+    An arm that has shown one value only says nothing of the size of its others, and may have 4 ln^2 m pulls.
+    """
+    most = max(quota.most, 4 * quota.log**2) if quota.most and seen.lowest == seen.highest else quota.most
+    if pulls < quota.least or pulls >= most or anchoring.trial_floor > -math.inf:
+        return pulls < max(quota.least, most)
+    unseen = seen.lowest - max(history.known_floor, seen.mean - anchoring.best_gain)
+    return pulls * max(seen.highest - seen.lowest, seen.mean - to_beat) < quota.log * unseen
 
 
 @spliced
@@ -120,7 +140,8 @@ def place(history: History, anchoring: Anchoring) -> None:
         far, to_beat = anchoring.trial_floor, lowest_mean(history)
         for arm in range(history.arms.size):
             seen = history.arms[arm]
-            seen.score = far if on_trial(seen, choices(seen), quota, far) else own_floor(history, arm, to_beat)
+            is_owed = on_trial(history, anchoring, seen, choices(seen), quota, to_beat)
+            seen.score = far if is_owed else own_floor(history, arm, to_beat)
     else:
         for arm in range(history.arms.size):
             history.arms[arm].score = floor(history, arm)

@@ -125,7 +125,7 @@ def _renew(history: History, band: Band, arm: int, length: float, to_beat: float
         far = anchoring.trial_floor
         if far == lowest:
             bound.on_trial = bound.value
-        elif far > -math.inf and anchors.on_trial(seen, seen.pulls, quota, far):
+        elif far > -math.inf and anchors.on_trial(history, anchoring, seen, seen.pulls, quota, to_beat):
             bound.on_trial = _bound(history, band, arm, far, angle)
 
 
@@ -165,9 +165,11 @@ def _lowest_after_trials(history: History, band: Band) -> int:
     anchoring = band.anchoring
     if anchoring.adapts:
         quota = anchors.quotas(history, anchors.run_length(history, anchoring.horizon), anchoring.reach)
+        to_beat = anchors.lowest_mean(history) if quota.most else 0.0
         for arm in range(history.arms.size):
-            if anchors.on_trial(history.arms[arm], choices(history.arms[arm]), quota, anchoring.trial_floor):
-                history.arms[arm].score = band.bounds[arm].on_trial
+            seen = history.arms[arm]
+            if anchors.on_trial(history, anchoring, seen, choices(seen), quota, to_beat):
+                seen.score = band.bounds[arm].on_trial
     return lowest_score(history)
 
 

@@ -21,14 +21,15 @@ def lcb(history: History, rng: Generator, sigma: float) -> int:
 
 @spliced
 def _spread(history: History) -> float:
-    """The standard deviation of the losses, with every pulled arm weighted alike."""
+    """The standard deviation of the losses, with every pulled arm weighted alike; or half their known depth."""
     pulled, mean, squares = 0, 0.0, 0.0
     for arm in range(history.n_arms):
         if history.pulls(arm):
             pulled, deviation = pulled + 1, history.mean(arm) - mean
             mean += deviation / pulled
             squares += history.variance(arm) + deviation * (history.mean(arm) - mean)
-    return math.sqrt(squares / max(pulled, 1))
+    depth = mean - history.support[0] if history.support[0] > -math.inf else 0.0
+    return max(math.sqrt(squares / max(pulled, 1)), depth / 2)
 
 
 class LCB(RuleAgent):
@@ -42,7 +43,8 @@ class LCB(RuleAgent):
 
     Paper: UCB1 of [Auer, Cesa-Bianchi and Fischer (2002)](https://doi.org/10.1023/A:1013689704352), for losses.
 
-    Differences: where no sigma is known, the standard deviation of the losses seen stands in for it.
+    Differences: where no sigma is known, the standard deviation of the losses seen stands in for it; or, if that is
+    more, half the way from their mean down to the lowest possible loss, where a rare gain may lie.
 
     Args:
         problem: All that the agent may know.

@@ -1,11 +1,12 @@
 import math
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from risk_envs import Problem, checks
 from risk_envs.measures import MeanVariance
 
 from .. import needs
 from .._kernels import anchors, variates
+from .._kernels.anchors import Anchoring
 from .._kernels.history import History, choices, lowest_score
 from .._kernels.jit import inlined
 from .._kernels.measure import combine_moments
@@ -17,7 +18,7 @@ from ..compiled import CompiledAgent
 class _Settings(NamedTuple):
     gamma: float
     scale: float  # 0 to take it from the data
-    horizon: int
+    anchoring: Anchoring
 
 
 @inlined
@@ -47,11 +48,13 @@ def _sureness(seen: Record, usual: float) -> float:
 
 @inlined
 def _choose(history: History, settings: _Settings) -> int:
-    leader = _leader(history)
-    quota = 0.0 if settings.scale else anchors.quotas(history, anchors.run_length(history, settings.horizon), 1.0)[0]
+    leader, anchoring = _leader(history), settings.anchoring
+    quota = anchors.quotas(history, anchors.run_length(history, anchoring.horizon), 1.0)
+    to_beat = anchors.lowest_mean(history) if quota.most else 0.0
     for seen in history.arms:
         seen.score = -math.inf
-        if seen.pulls and choices(seen) >= quota:
+        is_owed = anchoring.adapts and anchors.on_trial(history, anchoring, seen, choices(seen), quota, to_beat)
+        if seen.pulls and not is_owed:
             scale = settings.scale or _spread_beside(seen, leader)
             usual = (seen.pulls + 1) / 2
             shape = usual if settings.scale else _sureness(seen, usual)
@@ -74,8 +77,8 @@ class MVTS(CompiledAgent):
     Paper: MVTS of [Zhu and Tan (2020)](https://arxiv.org/abs/2002.00232), which is `scale=1`.
 
     Differences: by default an arm's `scale` is the standard deviation of its losses and the most pulled arm's, weighted
-    alike. And since the model expects no rare outcome, each arm gets a quota of pulls, of order ln^2 n, and a variance
-    that rests on a few extreme losses is drawn more widely.
+    alike. And since the model expects no rare outcome, each arm gets a quota of pulls, as in
+    `NonParametricTS`, and a variance that rests on a few extreme losses is drawn more widely.
 
     Args:
         problem: All that the agent may know.
@@ -97,6 +100,5 @@ class MVTS(CompiledAgent):
         super().__init__(problem, seed, scale=None if scale is None else checks.number("scale", scale, 0))
 
     def _empty_state(self, capacity: int) -> _Settings:
-        return _Settings(
-            cast(MeanVariance, self.problem.risk).gamma, self.options["scale"] or 0.0, self.problem.horizon or 0
-        )
+        measure, scale = self._link.compiled(self.problem.risk), self.options["scale"] or 0.0
+        return _Settings(measure.gamma, scale, Anchoring.of("lowest" if scale else "adaptive", measure, self.problem))

@@ -29,7 +29,8 @@ class NonParametricTS(CompiledAgent):
 
     Differences: an unknown lowest loss is replaced by one a little below all those seen. By default, under a measure
     that reads more than the worse half of the losses, the anchor adapts: an arm is given every benefit of the doubt for
-    a quota of pulls, of order ln^2 n, and is then anchored a little below its own losses.
+    a quota of pulls, of order n^(2/3) if the lowest loss is known and else ln^2 n, and is then anchored a little below
+    its own losses.
 
     Args:
         problem: All that the agent may know.

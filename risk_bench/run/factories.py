@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Protocol
 
 import agents
+from agents.seeds import AgentSeed
 from risk_envs import Problem
 from risk_envs.goals import Goal
 
@@ -59,7 +60,7 @@ def resolve(given: AgentsArgument, problem: Problem, goal: Goal) -> dict[str, Fa
 
 def make(label: str, factory: Factory, problem: Problem, goal: Goal, seed: int) -> Player:
     """The agent for a run."""
-    agent = factory(problem, seed=seed)
+    agent = factory(problem, seed=AgentSeed(seed))
     if objection := goal.objection(agent):
         raise agents.Unsuited(f"{label} {objection}")
     return agent

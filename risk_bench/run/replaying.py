@@ -9,16 +9,21 @@ import gymnasium as gym
 import pandas as pd
 
 from agents import AGENTS, factory
+from agents.seeds import AgentSeed
+from risk_envs import Problem
 from risk_envs.catalogue import IDS
 from risk_envs.envs.base import BanditEnv
+from risk_envs.envs.best_arm import LIMITS
 from risk_envs.measures import MEASURES
 
 from ..records import Records, Task
 from ..store import resuming
 from . import environments, episode
 from .environments import EnvArgument
-from .factories import Factory
+from .factories import Factory, Player
 from .given import GivenEnv
+
+_GAVE_THE_RUNS_OWN_SEED = ("0.1.0", "0.2.0")
 
 
 class Origin(NamedTuple):
@@ -53,7 +58,8 @@ def _options(records: Records, env: EnvArgument) -> dict[str, Any]:
     }
     if found := _call_of(setting["risk"], MEASURES):
         options["risk"] = found()
-    return options | {key: value for key, value in records.options.items() if key != "instance"} | feedback
+    stored = {key: value for key, value in records.options.items() if key not in ("instance", "registered_limit")}
+    return options | stored | dict.fromkeys(stored.keys() & LIMITS, setting["horizon"]) | feedback
 
 
 def _call_of(text: str, known: Mapping[str, type]) -> "partial[Any] | None":
@@ -64,6 +70,10 @@ def _call_of(text: str, known: Mapping[str, type]) -> "partial[Any] | None":
         return partial(by_name[call.func.id], **{each.arg: ast.literal_eval(each.value) for each in call.keywords})
     except (SyntaxError, ValueError, KeyError, AttributeError):
         return None
+
+
+def _with_the_runs_own_seed(maker: Factory, problem: Problem, seed: AgentSeed) -> Player:
+    return maker(problem, seed=seed.run)
 
 
 def trace(
@@ -83,6 +93,8 @@ def trace(
     )
     if maker is None:
         raise ValueError(f"the results do not hold your own agent {task.agent}; give it, as factory=")
+    if records.versions["risk-envs"] in _GAVE_THE_RUNS_OWN_SEED:
+        maker = partial(_with_the_runs_own_seed, maker)
     row, steps = episode.traced(environment(records, origin, env), maker, task)
     if found := resuming.difference(records.row(places[0]), row):
         versions = ", ".join(f"{name} {number}" for name, number in records.versions.items())

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from agents import Agent, Unsuited
 from risk_envs import Problem, checks
-from wrappers.episode_statistics import EpisodeStatistics, could_observe
+from wrappers.episode_statistics import EpisodeStatistics, RiskSpread, could_observe
 
 _POLICY_IN_USE = threading.Lock()  # a policy keeps its last logits on one shared object
 
@@ -54,7 +54,7 @@ class PolicyAgent(Agent):
         self._normalizer = normalizer or model.get_vec_normalize_env()
         # The last observations of its training show whether those were transformed, also in a model that was loaded.
         self._trained_on = None if self._normalizer and self._normalizer.norm_obs else model._last_obs
-        self._statistics = EpisodeStatistics(problem.n_arms, problem.risk, problem.horizon)
+        self._statistics = EpisodeStatistics(problem.n_arms, problem.risk, problem.horizon, RiskSpread(problem.risk))
         self._observation: object = None
         self._context = 0
         self._memory: Any = None  # of a recurrent policy, which each run begins without

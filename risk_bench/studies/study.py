@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from agents import AGENTS
 from risk_envs import names
+from risk_envs.envs.best_arm import LIMITS
 from risk_envs.files import Json, as_path
 from risk_envs.measures import as_measure
 from risk_envs.scenarios.convert import DEFAULT_RISK
@@ -87,6 +88,8 @@ def _comparisons(study: Json) -> Iterator[Comparison]:
     idle = set(_listed(study.get("agents", [])))
     for entry, *values in product(*(_listed(study.get(key)) for key in ("environments", *_CROSSED))):
         crossed = dict(zip(_CROSSED.values(), values, strict=True))
+        if study.get("budgets") or entry.keys() & LIMITS:  # which the study's horizon gives way to
+            del crossed["horizon"]
         options = {key: value for key, value in (crossed | entry).items() if value is not None}
         if str(options.get("instance_seed", 0)).lower() == "none":  # which TOML cannot say
             options["instance_seed"] = None

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import gymnasium as gym
 import numpy as np
@@ -16,6 +16,8 @@ from ..problem import Answer
 from ..scenarios import Bandit, Knowledge, Observation, as_scenario
 from .base import BanditEnv, Step
 from .layers import Info
+
+LIMITS = ("horizon", "budget", "max_pulls")
 
 
 class BestArmEnv(BanditEnv):
@@ -38,7 +40,7 @@ class BestArmEnv(BanditEnv):
         constraint: A second measure. Only arms for which it is at most `limit` are feasible.
         limit: See `constraint`.
         max_pulls: The cap on the pulls at fixed confidence; ten million unless given.
-        horizon: Another name for the budget, or at fixed confidence for `max_pulls`. If both are given, this one holds.
+        horizon: Another name for the budget, or at fixed confidence for `max_pulls`.
         shuffle: Permute the arms for each episode.
         render_mode: "ansi" or "rgb_array", which show the pulls of each arm so far.
         support: The lowest and the highest loss that agents are told, in place of the truth. It must hold for the arms.
@@ -74,6 +76,9 @@ class BestArmEnv(BanditEnv):
         outcomes: ArrayLike | None = None,
     ) -> None:
         limits = [each for each in (horizon, budget, max_pulls) if each is not None]
+        if horizon is not None and limits[-1] != horizon:
+            name = "max_pulls" if budget is None else "budget"
+            raise ValueError(f"horizon={horizon} and {name}={limits[-1]} are two names for one limit; give one")
         if (delta is None and (max_pulls is not None or not limits)) or (delta is not None and budget is not None):
             raise ValueError("give either a budget, or a delta with an optional cap max_pulls")
         pulls = limits[0] if limits else DEFAULT_CAP
@@ -164,3 +169,13 @@ class BestArmEnv(BanditEnv):
         self._running = not (info["answered"] or info["undecided"])
         reward = self.goal.reward(float(info["pulled"]), float(info["correct"]))
         return self._observation(), reward, not self._running, False, info
+
+
+def of_id(registered_limit: int | None, **options: Any) -> BestArmEnv:
+    """The environment of an id. A limit on the pulls replaces the id's own, under whichever name either is given."""
+    replaced = any(options.get(name) not in (None, registered_limit) for name in LIMITS)
+    dropped = [name for name in LIMITS if replaced and options.get(name) == registered_limit]
+    return BestArmEnv(**{name: value for name, value in options.items() if name not in dropped})
+
+
+of_id.metadata = BanditEnv.metadata  # type: ignore[attr-defined]  # gym.make reads the render modes here

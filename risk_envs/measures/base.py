@@ -58,8 +58,9 @@ class Measure(Value, ABC):
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
-        for name in _SHORTCUTS:  # a parent's closed forms do not hold for another `risk`
-            if supersedes(cls, "risk", name):
+        bends_a_curve = hasattr(cls, "_formula_fields") and "_formula_fields" not in vars(cls)
+        for name in _SHORTCUTS:  # a parent's closed forms do not hold for another formula
+            if any(supersedes(cls, part, name) for part in ("risk", *(CURVES if bends_a_curve else ()))):
                 setattr(cls, name, vars(Measure)[name])
 
     @abstractmethod
@@ -116,7 +117,7 @@ class Measure(Value, ABC):
 
     def computes(self, kind: "type[Measure]") -> bool:
         """Whether this is a measure of that `kind`, with no other formula put in the place of the kind's own."""
-        return isinstance(self, kind) and keeps(self, kind, ["risk"])
+        return isinstance(self, kind) and keeps(self, kind, ["risk", *CURVES])
 
     def as_formula(self) -> Formula | None:
         """What a compiler needs, unless only Python can run the measure, as when a subclass has changed its formula."""

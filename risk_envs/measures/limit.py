@@ -13,10 +13,44 @@ _TOLERABLE = 5e-7
 _CELLS = [2**power for power in range(12, 22)]
 
 
-def risk_in_the_limit(risk: Callable[[Floats, Floats], float], arm: Arm) -> float:
+Routine = Callable[[Floats, Floats], float]
+
+
+def risk_in_the_limit(risk: Routine, arm: Arm) -> float:
     """The risk of `arm` to six digits or more."""
+    try:
+        return _extrapolated(risk, arm, arm.discretised)
+    except ValueError:
+        if not _feels_rounding(risk, *arm.discretised(_CELLS[0])):
+            raise
+    try:
+        return _extrapolated(risk, arm, lambda cells: _with_exact_sums(*arm.discretised(cells)))
+    except ValueError:
+        raise ValueError(
+            f"the risk of {arm} is infinite, or rests on tail shares below 1e-16, which rounding in 1 - F hides from "
+            "this measure; let it sum the weights from the top, as in np.cumsum(weights[::-1])[::-1]"
+        ) from None
+
+
+def _feels_rounding(risk: Routine, atoms: Floats, weights: Floats) -> bool:
+    """Whether the routine reads the rounding of the weights' sum and not the far tail's weights, as 1 - F does."""
     with np.errstate(all="ignore"):
-        atoms, weights = arm.discretised(_CELLS[0])
+        usual, other = (risk(atoms, weights * (1 - lacking)) for lacking in (1e-13, 2e-13))
+        thinned = risk(atoms, weights * (1 - 1e-13) * np.where(weights < 1e-35, 0.5, 1))
+    return math.isclose(usual, thinned, rel_tol=1e-9) and not math.isclose(usual, other, rel_tol=1e-9)
+
+
+def _with_exact_sums(atoms: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The same law in multiples of 2^-53, so that F and 1 - F are free of rounding. The rarest atoms are left out."""
+    below, above = np.cumsum(weights[:-1]), np.cumsum(weights[:0:-1])[::-1]
+    units = np.where(below < 0.5, np.round(below * 2.0**53), 2.0**53 - np.round(above * 2.0**53))
+    rounded = np.diff(np.maximum.accumulate(units), prepend=0, append=2.0**53) * 2.0**-53
+    return atoms[rounded > 0], rounded[rounded > 0]
+
+
+def _extrapolated(risk: Routine, arm: Arm, discretised: Callable[[int], tuple[Floats, Floats]]) -> float:
+    with np.errstate(all="ignore"):
+        atoms, weights = discretised(_CELLS[0])
         coarse = risk(atoms, weights)
         # A risk near 0 is judged against what moving the losses to their quartiles would change.
         quartiles = np.clip(atoms, arm.quantile(0.25), arm.quantile(0.75))
@@ -25,7 +59,7 @@ def risk_in_the_limit(risk: Callable[[Floats, Floats], float], arm: Arm) -> floa
             raise ValueError(f"the risk of {arm} is infinite, or rests on losses too rare to compute it")
         estimates: list[float] = []
         for cells in _CELLS[1:]:
-            fine = risk(*arm.discretised(cells))
+            fine = risk(*discretised(cells))
             estimates.append(fine + (fine - coarse) / 3)  # Richardson's extrapolation
             coarse = fine
             if len(estimates) >= 3 and np.ptp(estimates[-3:]) <= _GOAL * size:

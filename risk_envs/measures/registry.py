@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from .. import names
+from ..subclasses import supersedes
 from .base import Measure
 from .cpt import CPT
 from .cvar import CVaR
@@ -55,6 +56,11 @@ def as_measure(risk: Measure | str) -> Measure:
         )
     if not isinstance(risk, Measure):
         raise TypeError(f"risk must be a measure, such as CVaR(0.95) or 'cvar:0.95', not {risk!r}")
+    if "estimate" in vars(risk) or supersedes(type(risk), "estimate", "risk"):
+        raise TypeError(
+            f"{type(risk).__name__} overrides estimate, which agents and true risks never call; "
+            "override risk(atoms, weights), from which all three follow"
+        )
     return risk
 
 

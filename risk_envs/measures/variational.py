@@ -5,6 +5,7 @@ from abc import abstractmethod
 from ..checks import Numbers
 from ..subclasses import supersedes
 from .base import Measure
+from .formula import CURVES
 
 
 class Variational(Measure):
@@ -21,5 +22,6 @@ class Variational(Measure):
 
 
 def as_variational(measure: Measure) -> Variational | None:
-    """The measure, if it has a surrogate. Its parent's does not hold for a subclass with another `risk`."""
-    return measure if isinstance(measure, Variational) and not supersedes(type(measure), "risk", "surrogate") else None
+    """The measure, if it has a surrogate. Its parent's does not hold for a subclass with another formula."""
+    changed = (supersedes(type(measure), part, "surrogate") for part in ("risk", *CURVES))
+    return measure if isinstance(measure, Variational) and not any(changed) else None

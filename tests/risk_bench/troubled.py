@@ -14,7 +14,7 @@ class Sleepy(Uniform):
 
 class Fragile(Uniform):
     def act(self, observation=None):
-        if self.seed == 2:
+        if self.seed.run == 2:
             raise ZeroDivisionError("a bug")
         return super().act()
 

@@ -86,7 +86,7 @@ def test_the_threshold_is_fixed_before_the_draw():
         losses.append(info["loss"])
 
 
-def test_what_is_learnt_follows_shuffled_arms_until_a_seeded_reset():
+def test_what_is_learnt_follows_shuffled_arms_until_the_seed_is_repeated():
     env = RiskReward(RiskBanditEnv([Constant(1), Constant(50), Constant(9)], "mean-variance:1", 3, shuffle=True))
     env.reset(seed=0)
     for _ in range(20):
@@ -123,9 +123,9 @@ def test_a_third_party_bandit():
 @pytest.mark.parametrize("name", IDS)
 def test_wrapped_ids_survive_the_checker_their_spec_and_pickling(name):
     env = ArmStatistics(RiskReward(gym.make(name, shuffle=True), risk=CVaR(0.8), window=40))
-    check_env(env)
     remade = gym.make(env.spec)
     for each in (env, remade):
+        check_env(each)
         each.reset(seed=0)
         rewards(each, 0, 50)
     pickled = pickle.loads(pickle.dumps(env))

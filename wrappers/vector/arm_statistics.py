@@ -7,7 +7,7 @@ from risk_envs.checks import Integers
 from risk_envs.envs.vector.base import MAX_CELLS
 from risk_envs.measures import Measure
 
-from ..episode_statistics import Tallies, observation_space
+from ..episode_statistics import RiskSpread, Tallies, observation_space
 from .base import VectorLossWrapper, VectorStep
 from .samples import Samples
 
@@ -38,11 +38,11 @@ class ArmStatistics(VectorLossWrapper):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._horizon, self._clock = self._bandits.goal.max_pulls, np.zeros(self.num_envs)
         self._tallies, self._samples = (
-            Tallies(self._n_arms, rows, self._horizon),
+            Tallies(self._n_arms, rows, self._horizon, RiskSpread(self.risk)),
             Samples(self.risk, rows, self._n_arms),
         )
 
-    def _begin_episodes(self, copies: Integers, seeded: bool) -> None:
+    def _begin_episodes(self, copies: Integers, seed: int | None) -> None:
         rows = (copies[:, None] * self._n_contexts + np.arange(self._n_contexts)).ravel()
         self._tallies.clear(rows)
         self._samples.clear(rows)

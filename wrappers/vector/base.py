@@ -56,7 +56,7 @@ class VectorLossWrapper(VectorWrapper, ABC):
         self._is_suspect, self._n_contexts = not bandits.scenario.lasts, len(bandits.problem.contexts or [0])
 
     @abstractmethod
-    def _begin_episodes(self, copies: Integers, seeded: bool) -> None:
+    def _begin_episodes(self, copies: Integers, seed: int | None) -> None:
         """After these copies were reset, in whichever way."""
 
     @abstractmethod
@@ -72,7 +72,7 @@ class VectorLossWrapper(VectorWrapper, ABC):
             self._turns = self._bandits.turns - 1
         self._follow_turn()
         self.last_pulls = None
-        self._begin_episodes(self._bandits.last_begun, seeded=seed is not None)
+        self._begin_episodes(self._bandits.last_begun, seed)
         self._see(observations)
         return self._observed(observations), info
 
@@ -83,7 +83,7 @@ class VectorLossWrapper(VectorWrapper, ABC):
         self._see(step[0])
         observations, rewards, terminated, truncated, info = self._reshaped(step)
         if self._bandits.last_begun.size:
-            self._begin_episodes(self._bandits.last_begun, seeded=False)
+            self._begin_episodes(self._bandits.last_begun, seed=None)
         return self._observed(observations), rewards, terminated, truncated, info
 
     def _see(self, observations: np.ndarray) -> None:

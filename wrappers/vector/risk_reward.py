@@ -50,11 +50,10 @@ class RiskReward(VectorLossWrapper, RewardRule):
             cells = self._n_contexts * self._n_arms
             self._surrogate, self._thresholds = surrogate, Samples(surrogate.threshold, self.num_envs, cells)
 
-    def _begin_episodes(self, copies: Integers, seeded: bool) -> None:
+    def _begin_episodes(self, copies: Integers, seed: int | None) -> None:
         if self._bandits.scenario.changes and copies.size < self.num_envs:
             raise ValueError("the arms drift, so copies that pool their losses must stay in step; reset them all")
-        if seeded or self._leader:
-            self._start_again()
+        self._after_reset(seed)
         if self._thresholds:
             self._thresholds.clear(copies)
         elif not (self._arms_last or self._bandits.goal.identifies):

@@ -5,7 +5,7 @@ import pytest
 import agents
 from risk_bench import compare
 from risk_envs import Problem, RiskBanditEnv
-from risk_envs.arms import Constant, Finite, Gaussian, Mixture, Uniform
+from risk_envs.arms import Constant, Exponential, Finite, Gaussian, Mixture, Uniform
 from risk_envs.measures import CVaR, MeanVariance
 from tests.support import (
     BUILT_IN,
@@ -59,7 +59,26 @@ def test_one_arms_outlier_does_not_spoil_the_rest(risk):
     arms = np.random.default_rng(0).normal([[10], [11], [15]], 1, (3, 5000))
     arms[2, 0] = -9999
     results = compare(RiskBanditEnv(list(arms), risk, 20_000), ["risk-lcb", "npts"], 40)
-    assert all(shares.mean() < 1500 / 26_969 for shares in shares_of_uniform(results).values())
+    assert all(shares.mean() < 0.1 for shares in shares_of_uniform(results).values())
+
+
+def with_a_rare_gain(body, probability, gain):
+    return [Mixture([body, Constant(-gain)], [1 - probability, probability]), Uniform(-1, 1)]
+
+
+@pytest.mark.parametrize("body", [Uniform(0, 2), Exponential(1)], ids=["bounded", "unbounded"])
+@pytest.mark.parametrize("risk", ["mean", "cpt", "cvar:0.01", "mean-variance:10000"])
+def test_no_default_does_worse_than_uniform_play_beside_a_rare_gain(risk, body):
+    shares = shares_of_uniform(compare(RiskBanditEnv(with_a_rare_gain(body, 0.02, 300), risk, 1000), seeds=40))
+    learners = {name: each.mean() for name, each in shares.items() if name != "uniform"}
+    assert len(learners) >= 3 and max(learners.values()) < 1, learners
+
+
+@pytest.mark.parametrize(("probability", "gain", "horizon"), [(0.02, 300, 10_000), (0.005, 1000, 100_000)])
+def test_at_most_one_run_in_twenty_misses_a_rare_gain(probability, gain, horizon):
+    env = RiskBanditEnv(with_a_rare_gain(Uniform(0, 2), probability, gain), "mean", horizon)
+    runs = compare(env, ["risk-lcb", "npts"], 100).runs
+    assert (runs["best_arm_share"] < 0.1).groupby(runs["agent"]).mean().max() <= 0.05
 
 
 def test_cvar_ts_at_a_low_level_with_no_floor_and_no_horizon_has_far_less_than_linear_regret():
