@@ -8,6 +8,8 @@ from .clashes import naming_clashes
 if TYPE_CHECKING:
     from .data import read_arms
     from .evaluation import Evaluation, evaluate
+    from .inspection import inspect
+    from .report.inspection import Inspection
     from .results import Results
     from .studies.comparison import AgentFailed, compare
     from .studies.leaderboard import Leaderboard, leaderboard
@@ -16,11 +18,13 @@ if TYPE_CHECKING:
 __all__ = [
     "AgentFailed",
     "Evaluation",
+    "Inspection",
     "Leaderboard",
     "Results",
     "Sweep",
     "compare",
     "evaluate",
+    "inspect",
     "leaderboard",
     "read_arms",
     "sweep",
@@ -29,11 +33,13 @@ __all__ = [
 _HOMES = {
     "AgentFailed": ".studies.comparison",
     "Evaluation": ".evaluation",
+    "Inspection": ".report.inspection",
     "Leaderboard": ".studies.leaderboard",
     "Results": ".results",
     "Sweep": ".studies.sweep",
     "compare": ".studies.comparison",
     "evaluate": ".evaluation",
+    "inspect": ".inspection",
     "leaderboard": ".studies.leaderboard",
     "read_arms": ".data",
     "sweep": ".studies.sweep",

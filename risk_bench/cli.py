@@ -66,6 +66,8 @@ class Reading:
         reward: In place of --loss, where higher is better.
         prices: Whether the values are prices, so that a loss is minus the return.
         count: The column that says how often each row occurred, or none.
+        where: The rows to read, as in metric_name=http_req_duration. A column may be listed with several values.
+        pool: Columns that split the values into different magnitudes, all of which are meant as samples.
         wide: No column names the arms: each value column is one.
         missing: For a cell with no value: drop, or the number to fill in.
         missing_code: What stands for a missing value, as in --missing-code=-99.99; or none.
@@ -85,6 +87,8 @@ class Reading:
     reward: list[str] | None = None
     prices: Annotated[bool | None, Parameter(negative="--no-prices")] = None
     count: str | None = None
+    where: list[str] | None = None
+    pool: list[str] | None = None
     wide: bool | None = None
     missing: str | None = None
     missing_code: list[str] | None = None
@@ -99,7 +103,14 @@ class Reading:
 
     def options(self) -> dict[str, object]:
         """As `read_arms` takes them."""
-        return vars(self) | {name: True for name in ("loss", "reward") if getattr(self, name) == []}
+        conditions: dict[str, list[str]] = {}
+        for text in self.where or ():
+            column, equals, value = text.partition("=")
+            if not equals:
+                raise ValueError(f"write --where {text} as COLUMN=VALUE")
+            conditions.setdefault(column, []).append(value)
+        bare = {name: True for name in ("loss", "reward") if getattr(self, name) == []}
+        return vars(self) | bare | {"where": conditions or None}
 
 
 @Parameter(name="*", group="Where to run")
@@ -108,7 +119,8 @@ class Machines:
     """
     Args:
         workers: Threads. By default one for each core.
-        cluster: A Dask scheduler to run on instead, as tcp://HOST:PORT.
+        cluster: A Dask scheduler to run on instead, as tcp://HOST:PORT. In compare, a name with no colon is a
+            column of the table, as in inspect.
     """
 
     workers: Whole | None = None
@@ -153,7 +165,7 @@ def compare(
         options: An id's other options, as in n_arms=10 instance_seed=none.
         out: The folder for the results, or to resume in. By default one under results/, named for the comparison.
     """
-    from .report import inspection, tables, terminal
+    from .report import tables, terminal
     from .run import executors
     from .studies import collection
     from .studies.comparison import Comparison
@@ -166,18 +178,16 @@ def compare(
         "batch": batch,
         "delay": delay,
     }
-    named |= reading.options()
+    is_column = bool(machines.cluster) and ":" not in str(machines.cluster)
+    named |= reading.options() | {"cluster": machines.cluster if is_column else None}
     comparison = Comparison.of(env, agents, seeds, budgets, **_with_options(named, options or []))
-    given = comparison.env
-    terminal.show("", tables.of_reading(given.reading))
-    if judged := given.regimes if given.reading else None:  # a table's best arms are only as sure as its rows make them
-        terminal.show("", [inspection.best_arms(judged, given.problem.risk)])
-    with executors.cluster(machines.cluster) as executor:
+    terminal.show("", tables.of_reading(comparison.env.reading) + tables.of_decision(comparison.env.notes["decision"]))
+    with executors.cluster(None if is_column else machines.cluster) as executor:
         if out:
             results = comparison.run(out, machines.workers, executor)
         else:
             results, out = collection.run_in_default_folder(comparison, machines.workers, executor)
-    _show([results], out, "plot.png", with_reading=False, with_arms=not judged)
+    _show([results], out, "plot.png", with_input=False)
 
 
 @app.command
@@ -222,6 +232,7 @@ def inspect(
     /,
     *,
     risk: str | None = None,
+    cluster: str | None = None,
     support: tuple[float, float] = (-math.inf, math.inf),
     reading: Reading = _AS_IT_IS,
 ) -> None:
@@ -230,19 +241,15 @@ def inspect(
     Args:
         env: A table (text, xlsx or Parquet), or an id.
         risk: A measure such as cvar:0.95.
+        cluster: The column that says which rows came together, such as a day's. Those are resampled as one.
         support: The lowest and the highest possible loss, which make the guaranteed interval finite.
     """
-    from .report import inspection, tables, terminal
-    from .run import environments
+    from . import inspection
+    from .report import terminal
 
-    given = environments.resolve(env, risk=risk, **reading.options())
-    terminal.show("", tables.of_reading(given.reading))
-    if given.regimes:
-        terminal.show("", [inspection.best_arms(given.regimes, given.problem.risk)])
-    elif given.instance:
-        terminal.show("", inspection.inspect(given.instance, given.problem.risk, support))
-    else:
-        raise ValueError(f"{env} has no one set of known arms to inspect")
+    terminal.show(
+        "", inspection.inspect(env, risk=risk, cluster=cluster, support=support, **reading.options()).tables()
+    )
 
 
 @app.command
@@ -318,8 +325,7 @@ def _show(
     all_results: Iterable["Results"],
     folder: Path,
     *files: str,
-    with_reading: bool = True,
-    with_arms: bool = True,
+    with_input: bool = True,
     headings: Sequence[str] = (),
 ) -> None:
     from .report import tables, terminal
@@ -328,7 +334,9 @@ def _show(
     for number, results in enumerate(all_results):
         heading = headings[number] if headings else results.title
         terminal.show(
-            heading, tables.of_reading(results.reading) * with_reading + tables.of_results(results, with_arms)
+            heading,
+            (tables.of_reading(results.reading) + tables.of_decision(results.decision)) * with_input
+            + tables.of_results(results),
         )
         failed |= bool(results.failures)
     print(terminal.printable(f"Wrote {' and '.join(str(folder / name) for name in (*files, 'report.html'))}"))

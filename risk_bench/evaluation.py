@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +12,15 @@ import numpy as np
 from risk_envs import checks
 from risk_envs.arms import Arm, Empirical
 from risk_envs.checks import Floats
-from risk_envs.envs.layers import GymEnv, layers
+from risk_envs.envs.layers import GymEnv, GymStep, layers
 from risk_envs.measures import Measure, as_measure
 from risk_envs.measures.interval import Interval
 from wrappers.episode.rule import LONGEST_EPISODE, never_ends
 from wrappers.episode_risk import EpisodeRisk, limit_of
-from wrappers.inside import reshaper_in
+from wrappers.risk_reward import RiskReward
 
-from .report import sureness, tables
+from .report import resampling, tables
+from .run.copying import borrowed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,12 +52,12 @@ class Evaluation:
 
     @cached_property
     def interval(self) -> Interval:
-        """A 95% interval for the risk, by the Bayesian bootstrap: too narrow if the tail has not shown itself yet.
+        """A 95% interval for the risk, by the Bayesian bootstrap with an extrapolated tail.
 
+        It is unbounded with fewer than 30 episodes, or than 10 beyond the measure's level.
         `measure.interval(totals, support=...)` gives one that always holds.
         """
-        draws = sureness.resampled(self.measure, Empirical(self.totals), np.random.default_rng(0))
-        return Interval(*np.quantile(draws, [0.025, 0.975]).tolist())
+        return resampling.Resampled(self.measure, Empirical(self.totals)).interval
 
     def plot(
         self,
@@ -82,27 +83,36 @@ class Evaluation:
         return drawing.written(drawn, path)
 
     def __repr__(self) -> str:
-        risk, mean, interval = (
+        risk, mean, needed = (
             tables.figure(self.risk),
             tables.figure(self.totals.mean()),
-            tables.interval(*self.interval),
+            resampling.fewest_samples(self.measure),
         )
-        return f"{self.measure!r} of {self.totals.size:,} total losses: {risk} (95%: {interval}); their mean: {mean}"
+        interval = f"95%: {tables.interval(*self.interval)}"
+        if self.totals.size < needed:
+            interval = f"too few episodes for an interval, which needs {needed:,}"
+        return f"{self.measure!r} of {self.totals.size:,} total losses: {risk} ({interval}); their mean: {mean}"
 
 
-def evaluate(env: GymEnv | str, policy: Any, risk: Measure | str, episodes: int = 1000, seed: int = 0) -> Evaluation:
-    """Play episodes, and take the risk of their total losses: minus their returns, before any wrapper of ours.
+def evaluate(
+    env: GymEnv | str, policy: Any, risk: Measure | str, episodes: int = 1000, seed: int = 0, *, normalizer: Any = None
+) -> Evaluation:
+    """Play episodes, and take the risk of their total losses. The environment and the model are left as they were.
+
+    A total loss is minus the return, beneath any wrapper that only a learner is paid by: ours, and `NormalizeReward`.
 
     Args:
         env: The environment as the policy knows it, or its id. An `EpisodeRisk` in it must be frozen.
         policy: A function from an observation to an action; or a Stable-Baselines3 model, which takes its best one.
+            A model that takes masks is given the environment's `action_masks()`.
         risk: Any measure.
         episodes: Their number.
         seed: That of the first reset.
+        normalizer: The `VecNormalize` that the model was trained under, if it no longer holds that; or False for none.
 
     Examples:
-        >>> evaluate("RiskEpisode/Betting-v0", lambda observation: 0, "cvar:0.8", episodes=10)
-        CVaR(alpha=0.8) of 10 total losses: 95 (95%: 95 to 95); their mean: 95
+        >>> evaluate("RiskEpisode/Betting-v0", lambda observation: 0, "cvar:0.8", episodes=50)
+        CVaR(alpha=0.8) of 50 total losses: 95 (95%: 95 to 95); their mean: 95
     """
     measure, number = as_measure(risk), checks.integer("episodes", episodes, 2, checks.MAX_HORIZON)
     env = gym.make(env) if isinstance(env, str) else env
@@ -110,33 +120,68 @@ def evaluate(env: GymEnv | str, policy: Any, risk: Measure | str, episodes: int 
         raise TypeError(f"evaluate plays a single Gymnasium environment, not {env}")
     if not all(layer.frozen for layer in layers(env) if isinstance(layer, EpisodeRisk)):
         raise ValueError("EpisodeRisk is still trying thresholds, and would learn from this; call its freeze() first")
-    totals = [_total(env, _for_one_episode(policy), None if episode else seed) for episode in range(number)]
+    with borrowed(env):
+        for layer in layers(env):
+            if isinstance(layer, gym.wrappers.NormalizeObservation) and layer.obs_rms.count > 1:
+                layer.update_running_mean = False
+        meter = _metered(env)
+        totals = [
+            _total(meter, _for_one_episode(policy, env, normalizer), None if each else seed) for each in range(number)
+        ]
     return Evaluation(np.array(totals), measure)
 
 
-def _for_one_episode(policy: Any) -> Policy:
-    if not hasattr(policy, "predict"):
-        if not callable(policy):
-            raise TypeError(f"a policy is a function of the observation, or has a predict method; not {policy!r}")
-        return policy
-    normalizer, memory = getattr(policy, "get_vec_normalize_env", lambda: None)(), None
+class _Meter(gym.Wrapper[Any, Any, Any, Any]):
+    """Adds up the losses that pass through it. `outermost` is the layer to play."""
 
-    def act(observation: object) -> object:
-        nonlocal memory
-        shown = normalizer.normalize_obs(observation) if normalizer else observation
-        action, memory = policy.predict(shown, memory, deterministic=True)
-        return action.item() if getattr(action, "ndim", None) == 0 else action
+    outermost: GymEnv
+    total = 0.0
 
-    return act
+    def step(self, action: object) -> GymStep:
+        step = self.env.step(action)
+        self.total -= checks.number("the reward", step[1])
+        return step
 
 
-def _total(env: GymEnv, act: Policy, seed: int | None) -> float:
-    observation, _ = env.reset(seed=seed)
-    total, reshaper, longest = 0.0, reshaper_in(env), limit_of(env) or LONGEST_EPISODE
-    keeper = next((layer for layer in layers(env) if isinstance(layer, EpisodeRisk)), None)
+def _metered(env: GymEnv) -> _Meter:
+    """A meter beneath the innermost layer that only a learner is paid by."""
+    reshapers = [
+        each for each in layers(env) if isinstance(each, RiskReward | EpisodeRisk | gym.wrappers.NormalizeReward)
+    ]
+    meter = _Meter(reshapers[-1].env if reshapers else env)
+    meter.outermost = env if reshapers else meter
+    if reshapers:
+        reshapers[-1].env = meter
+    return meter
+
+
+def _for_one_episode(policy: Any, env: GymEnv, normalizer: Any) -> Policy:
+    if hasattr(policy, "get_vec_normalize_env"):
+        from .sb3.playback import Playback  # torch is slow to import
+
+        playback = Playback(policy, normalizer)
+        is_masked = playback.takes_masks and env.has_wrapper_attr("action_masks")
+        return lambda seen: playback.act(seen, env.get_wrapper_attr("action_masks")() if is_masked else None)
+    if normalizer:
+        raise TypeError("normalizer= is for a Stable-Baselines3 model; a function can call its normalize_obs itself")
+    if hasattr(policy, "predict"):
+        return partial(_predicted, policy, [None])
+    if not callable(policy):
+        raise TypeError(f"a policy is a function of the observation, or has a predict method; not {policy!r}")
+    return policy
+
+
+def _predicted(policy: Any, state: list[object], observation: object) -> object:
+    """The action of a bare policy, or of anything else whose `predict` is like a model's."""
+    action, state[0] = policy.predict(observation, state[0], deterministic=True)
+    return action.item() if getattr(action, "ndim", None) == 0 else action
+
+
+def _total(meter: _Meter, act: Policy, seed: int | None) -> float:
+    env, longest = meter.outermost, limit_of(meter.outermost) or LONGEST_EPISODE
+    (observation, _), meter.total = env.reset(seed=seed), 0.0
     for _ in range(longest):
-        observation, reward, terminated, truncated, _ = env.step(act(observation))
-        total += reshaper.last_pull.loss if reshaper and reshaper.last_pull else -checks.number("the reward", reward)
+        observation, _, terminated, truncated, _ = env.step(act(observation))
         if terminated or truncated:
-            return keeper.total if keeper and not reshaper else total
+            return meter.total
     raise never_ends(longest)

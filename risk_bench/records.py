@@ -19,7 +19,7 @@ FINGERPRINT = "fingerprint"
 """The key of a checksum of the agent's pulls, by which a run that is made again is known for the same."""
 
 
-NOTES = ("reading", "arm_names", "options")
+NOTES = ("reading", "arm_names", "options", "decision", "cautions")
 """What a manifest says of the environment, beside the setting. None of it decides whether runs belong together."""
 
 
@@ -56,6 +56,8 @@ class Records:
     arm_names: list[str] = field(default_factory=list)
     options: Json = field(default_factory=dict)
     arm_pulls: Integers | None = None
+    decision: Json = field(default_factory=dict)
+    cautions: list[str] = field(default_factory=list)
 
     @classmethod
     def of(

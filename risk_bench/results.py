@@ -48,6 +48,8 @@ class Results(Records):
         arm_names: Those that head the columns of `pulls`.
         options: The plain ones among those that the environment was made with.
         arm_pulls: The same as `pulls`, as an array.
+        decision: For a table of losses, the `verdict` on its arms, as `inspect` gives it, and the `tables` of that.
+        cautions: A sentence for each reason why no agent could do well here.
 
     Examples:
         >>> from risk_bench import compare
@@ -109,16 +111,19 @@ class Results(Records):
     def summary(self) -> pd.DataFrame:
         """A row for each agent, the leader first.
 
-        `regret` is the mean over seeds, with a 95% interval from `regret_low` to `regret_high`; `worst_decile` is its
-        mean over the worst tenth of them. `behind_leader` is the mean difference from the leader, seed by seed,
-        and `beyond_noise` whether a paired t-test confirms it at 5%, shared among all pairs of agents; never with
-        fewer than five seeds. Under mean-variance there is also the mean `path_regret`; and where the agents'
-        numbers of seeds differ, `seeds`.
+        All figures rest on the seeds that the agents share. Where their numbers of seeds differ, `seeds` has those.
 
-        Where no true risks are known, `realised_risk` stands in the place of `regret`, beside the `mean_loss`.
+        `regret` is the mean over seeds, with a 95% interval from `regret_low` to `regret_high`; `worst_decile` is its
+        mean over the worst tenth of them. Under mean-variance there is also the mean `path_regret`. Where no true risks
+        are known, `realised_risk` stands in the place of `regret`, beside the `mean_loss`.
 
         For identification: `error_rate`, the share of runs with a wrong answer, and the mean `pulls`, each with a
-        95% interval; and the share of runs that were `undecided`, whose pulls count as the cap.
+        95% interval; and the share of runs that were `undecided`. Those make `pulls` a lower bound.
+
+        An agent is `ranked` unless it left a run undecided, clearly errs more than delta allows, or shares too few
+        seeds. `behind_leader` is its mean difference from the leader, seed by seed, and `beyond_noise` whether a paired
+        test confirms that at 5%, shared among all pairs of agents; never with fewer than five seeds. The `best` agents
+        are those that are not beaten, once some other is. `verdict` says all this in words.
         """
         return summaries.summary(self)
 
@@ -190,7 +195,7 @@ class Results(Records):
     def to_latex(
         self, path: str | PathLike[str] | None = None, *, caption: str | None = None, label: str | None = None
     ) -> str:
-        """The summary as a table for LaTeX's package `booktabs`, with 95% intervals and the leader in bold.
+        """The summary as a table for LaTeX's `booktabs`, with 95% intervals, the verdicts, and the `best` in bold.
 
         Args:
             path: A file to write it to.
@@ -216,10 +221,12 @@ class Results(Records):
     def __repr__(self) -> str:
         failures = [f"{label} failed: {error}" for label, error in self.failures.items()]
         reading = [f"{heading}: {text}" for heading, text in self.reading.items()]
-        return "\n".join([self.title, *reading, self.summary().to_string(), *failures])
+        verdict = self.decision.get("verdict", "").splitlines()
+        return "\n".join([self.title, *verdict, *reading, self.summary().to_string(), *self.cautions, *failures])
 
     def _repr_html_(self) -> str:
-        return page.fragment(self.title, tables.of_reading(self.reading) + tables.of_results(self, with_arms=False))
+        parts = tables.of_decision(self.decision) + tables.of_reading(self.reading)
+        return page.fragment(self.title, parts + tables.of_results(self, with_arms=False))
 
 
 def redraw(folder: Path) -> Results:

@@ -43,3 +43,12 @@ def make_vec(
             "use gymnasium.vector.SyncVectorEnv, or put vector wrappers around the result"
         )
     return (VectorBestArmEnv if bandit.goal.identifies else VectorRiskBanditEnv)(bandit, num_envs, autoreset_mode)
+
+
+def one_copy(id_or_env: str, **options: object) -> GymEnv:
+    """The single environment of a vector environment's `spec`."""
+    of_the_batch = ("num_envs", "autoreset_mode", "vectorization_mode")
+    return gym.make(id_or_env, **{key: each for key, each in options.items() if key not in of_the_batch}).unwrapped  # type: ignore[arg-type]
+
+
+one_copy.metadata = BanditEnv.metadata  # type: ignore[attr-defined]  # gym.make reads the render modes here

@@ -32,7 +32,9 @@ def git_url(source):
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_the_main_job_runs_from(package, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".git", ".venv*", "*cache*", "results", "dist"))
+    shutil.copytree(
+        ROOT, source, ignore=shutil.ignore_patterns(".git", ".venv*", ".*_cache", "__pycache__", "results", "dist")
+    )
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, package(source))
     shutil.rmtree(source, ignore_errors=True)
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}

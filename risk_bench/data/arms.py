@@ -1,6 +1,6 @@
-"""From a table to each arm's losses. Nothing is guessed that could turn the answer, and nothing left out in silence."""
+"""The second step of reading: from a tidy DataFrame to each arm's losses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from os import PathLike
 
@@ -8,14 +8,14 @@ import pandas as pd
 
 from risk_envs import checks
 from risk_envs.checks import Floats
+from risk_envs.grouping import grouped
 from risk_envs.scenarios.contextual import ObservedContexts
 
-from . import columns, grouping, options, sheets
-from .cells import folded, listed, rows_of
-from .columns import Layout
-from .kinds import Kind
-from .samples import Samples
-from .sheets import Sheet
+from . import tidy
+from .cells import listed
+from .columns import DirectionUnknown
+from .options import Options
+from .sheets import is_frame
 
 Columns = bool | str | int | Iterable[str | int] | None
 
@@ -52,6 +52,9 @@ def read_arms(
     context: str | int | None = None,
     count: str | int | None = None,
     prices: bool | None = None,
+    where: Mapping[str, object] | None = None,
+    pool: Columns = None,
+    cluster: str | int | None = None,
     wide: bool = False,
     missing_code: float | str | Iterable[float | str] | None = None,
     totals: str | None = None,
@@ -74,6 +77,9 @@ def read_arms(
         context: The column that names the context. The result then holds the arms of each context.
         count: The column that says how often each row occurred; False if none does.
         prices: Whether the values are prices, so that a loss is minus the simple return.
+        where: For some columns, the value or the list of values of the rows to read.
+        pool: Columns that split the values into different magnitudes, all of which are meant as samples.
+        cluster: The column that says which rows came together, such as a day's. A verdict resamples those as one.
         wide: That no column names the arms.
         missing_code: What stands for a missing value, such as -99.99; False if nothing does.
         totals: "drop" or "keep", for rows that may sum up others.
@@ -91,73 +97,56 @@ def read_arms(
         >>> arms["A"], arms.reading["values"]
         (array([-0.09,  0.04]), "'gain': higher is better; percentages, as fractions")
     """
-    prices = None if prices is None else checks.flag("prices", prices)
-    request = options.request(arm, loss, reward, count, context, wide, prices, totals)
-    given = options.Options(
-        request,
-        drop=missing == "drop",
-        fill=options.fill(missing),
-        codes=options.codes(missing_code),
-        prices=prices,
-        totals=options.choice("totals", totals, ("drop", "keep")),
-        fill_down=checks.flag("fill_down", fill_down),
-        decimal=options.choice("decimal", decimal, ".,"),
-        clock=options.clock(clock),
-        letter_case=options.choice("letter_case", letter_case, ("merge", "keep")),
-    )
-    expected = {folded(name) for name in (request.arm, request.counts, request.context, *request.values) if name}
-    expected |= columns.ARM_NAMES | columns.LOSS_NAMES | columns.REWARD_NAMES
+    return read(source, Options(**locals()))[0]
 
-    def peek(start: Sheet) -> None:
-        if (position := columns.layout(start, request).arm) is not None:
-            grouping.check_number(start.cells[position])
 
+def read(source: object, options: Options) -> tuple[Arms | ArmsOfContexts, tidy.Tidy]:
+    """Both steps, and what each gives."""
     try:
-        table = sheets.read(source, expected, options.row_range(rows), sheet, encoding or "utf-8-sig", peek)
-        if table.cells.empty:
-            raise ValueError("it has no rows below its header")
-        layout = columns.layout(table, request)
-        samples = Samples(table, layout, given)
+        table = tidy.read(source, options)
+        return arms_of(table), table
     except ValueError as error:
-        kind = columns.DirectionUnknown if isinstance(error, columns.DirectionUnknown) else ValueError
-        raise kind(f"{'the table' if sheets.is_frame(source) else source}: {error}") from None
-    arms: Arms | ArmsOfContexts = Arms(samples.losses)
-    if contexts := samples.contexts:
-        sizes, losses = zip(*contexts.values(), strict=True)
-        arms = ArmsOfContexts(dict(zip(contexts, losses, strict=True)), sizes, list(samples.losses))
-    arms.reading = _account(table, layout, samples, bool(prices), rows)
+        kind = DirectionUnknown if isinstance(error, DirectionUnknown) else ValueError
+        raise kind(f"{'the table' if is_frame(source) else source}: {error}") from None
+
+
+def arms_of(table: tidy.Tidy) -> Arms | ArmsOfContexts:
+    """The losses of each arm, or of each arm in each context."""
+    pooled = _losses(samples := table.samples)
+    for name in samples["arm"].cat.categories.difference(list(pooled)):
+        raise ValueError(f"the arm {name!r} has no usable loss; give it one, or delete its rows")
+    account = {"shape": table.reading["shape"], "arms": _sized({name: each.size for name, each in pooled.items()})}
+    arms: Arms | ArmsOfContexts = Arms(pooled)
+    if "context" in samples:
+        rows = samples[~samples.index.duplicated()]  # a wide table's row counts once
+        counts = rows.get("count", pd.Series(1, rows.index)).groupby(rows["context"].array, observed=True).sum()
+        _check_contexts(table.reading["contexts"], len(counts), counts.sum())
+        losses = {name: _losses(each) for name, each in samples.groupby("context", observed=True)}
+        arms = ArmsOfContexts(losses, counts.tolist(), list(pooled))
+        account["contexts"] = f"{table.reading['contexts']}: {_sized(counts)}"
+        lacking = (f"{arm} in {name}" for name, each in losses.items() for arm in pooled if arm not in each)
+        if number := len(losses) * len(pooled) - sum(map(len, losses.values())):
+            account["not offered"] = f"{listed([*islice(lacking, 10)], number, 10)}: no rows"
+    arms.reading = account | table.reading | account
     return arms
 
 
-def _account_of_contexts(column: str, samples: Samples) -> dict[str, str]:
-    sizes = listed([f"{name} ({size:,})" for name, (size, _) in samples.contexts.items()], most=30)
-    lacking = (
-        f"{arm} in {name}" for name, (_, arms) in samples.contexts.items() for arm in samples.losses if arm not in arms
-    )
-    count = sum(len(samples.losses) - len(arms) for _, arms in samples.contexts.values())
-    not_offered = {"not offered": f"{listed([*islice(lacking, 10)], count, 10)}: no rows"} if count else {}
-    return {"contexts": f"{column!r}: {sizes}", **not_offered}
+def _losses(samples: pd.DataFrame) -> dict[str, Floats]:
+    (order, spans), names = grouped(samples["arm"].array.codes), samples["arm"].array.categories
+    losses, counts = samples["loss"].to_numpy(), samples["count"].to_numpy() if "count" in samples else None
+    rows = {names[arm]: order[start:end] for arm, start, end in spans}
+    return {name: losses[each] if counts is None else losses[each].repeat(counts[each]) for name, each in rows.items()}
 
 
-def _account(sheet: Sheet, layout: Layout, samples: Samples, of_prices: bool, rows: object) -> dict[str, str]:
-    shape = "wide, a column for each arm" if layout.arm is None else f"long, the arm in {sheet.name(layout.arm)!r}"
-    if layout.counts is not None:
-        shape += f", each row as often as {sheet.name(layout.counts)!r} says"
-    direction = "higher is better" if layout.sign < 0 else "lower is better"
-    how = ["prices, so a loss is minus the return"] if of_prices else [direction, samples.unit]
-    left_out = [f"all but rows {rows}"] * (rows is not None)
-    if sheet.titles is not None and not sheet.titles.empty:
-        left_out.append(f"{rows_of(sheet.titles)}: above the header")
-    for kind in Kind:
-        unused = [each for each in layout.unused(kind) if sheet.name(each) or kind is not Kind.EMPTY]
-        names = [repr(sheet.name(each)) if sheet.name(each) else f"number {each + 1}" for each in unused]
-        left_out += [f"column{'s' * (len(names) > 1)} {listed(names, most=30)}: {kind}"] * bool(names)
-    values = listed([repr(sheet.name(each)) for each in layout.values], most=30)
-    return {
-        "shape": f"{samples.rows:,} row{'s' * (samples.rows > 1)}, {shape}",
-        "arms": listed([f"{name} ({losses.size:,})" for name, losses in samples.losses.items()], most=30),
-        **({} if layout.context is None else _account_of_contexts(sheet.name(layout.context), samples)),
-        "values": f"{values}: {'; '.join(filter(None, how))}",
-        **({"filled in": "; ".join(samples.filled_in)} if samples.filled_in else {}),
-        "left out": "; ".join(left_out + samples.left_out) or "nothing",
-    }
+def _sized(sizes: Mapping[str, int]) -> str:
+    return listed([f"{name} ({size:,})" for name, size in sizes.items()], most=30)
+
+
+def _check_contexts(column: str, count: int, rows: int) -> None:
+    """Raise unless each context has rows to learn from."""
+    if count > min(max(rows / 2, 2), checks.MAX_CONTEXTS):
+        cause = f"the limit is {checks.MAX_CONTEXTS:,}" if 2 * count <= rows else "that is nearly one a row"
+        raise ValueError(
+            f"the context column {column} has {count:,} different values in {rows:,} rows, and {cause}; "
+            "gather them into a few classes first"
+        )

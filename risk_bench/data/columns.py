@@ -9,45 +9,43 @@ import pandas as pd
 from risk_envs import checks, names
 
 from . import kinds
-from .cells import blank, folded, listed
+from .cells import as_text, blank, folded, listed, where
 from .kinds import Kind
 from .numbers import is_number
+from .options import Options
 from .sheets import Sheet
 
 ARM_NAMES = {"arm", "arms", "action"}
 LOSS_NAMES, REWARD_NAMES = {"loss", "losses", "cost", "costs"}, {"reward", "rewards"}
-
-
-class Request(NamedTuple):
-    """What the user has said. `sign` turns a value into a loss, and is 0 if unsaid; `counts` is False for none."""
-
-    arm: str | None
-    values: list[str]
-    sign: int
-    counts: str | bool | None
-    wide: bool
-    keeps_totals: bool
-    context: str | None = None
+TELLING_NAMES = ARM_NAMES | LOSS_NAMES | REWARD_NAMES
 
 
 class Layout(NamedTuple):
-    """Positions of columns. Without an `arm` column the table is wide: each of `values` is an arm."""
+    """Positions of columns. `labels` has those of any "arm", "context", "cluster" and "count".
 
-    arm: int | None
+    With no arm column the table is wide: each of `values` is an arm.
+    """
+
+    labels: dict[str, int]
     values: list[int]
-    counts: int | None
     sign: int
     kinds: list[Kind]
-    context: int | None
+
+    @property
+    def arm(self) -> int | None:
+        return self.labels.get("arm")
 
     @property
     def used(self) -> list[int]:
-        return [*self.values, *(each for each in (self.arm, self.counts, self.context) if each is not None)]
+        return [*self.values, *self.labels.values()]
 
-    def unused(self, kind: Kind) -> list[int]:
-        """The columns of this kind that are left out."""
+    def with_arm(self, position: int | None) -> "Layout":
+        return self if position is None else self._replace(labels={"arm": position} | self.labels)
+
+    def unused(self, *wanted: Kind) -> list[int]:
+        """The columns of these kinds that are left out, kind by kind."""
         used = set(self.used)
-        return [position for position, each in enumerate(self.kinds) if each is kind and position not in used]
+        return [at for kind in wanted for at, each in enumerate(self.kinds) if each is kind and at not in used]
 
 
 class DirectionUnknown(ValueError):
@@ -59,47 +57,58 @@ class DirectionUnknown(ValueError):
         return f"{question}? If so, run: {command} --reward ; if lower is better, run: {command} --loss"
 
 
-def layout(sheet: Sheet, request: Request) -> Layout:
+def selected(sheet: Sheet, conditions: dict[str, list[str]]) -> Sheet:
+    """The rows in which each of these columns has one of its values. Letter case counts only where it must."""
+    for name, wanted in conditions.items():
+        cells = as_text(sheet.cells[find_one(sheet, name)])
+        distinct, kept = cells.unique().tolist(), set[str]()
+        for value in wanted:
+            alike = (cell for cell in distinct if folded(cell).removesuffix(".0") == folded(value).removesuffix(".0"))
+            if not (found := [value] if value in distinct else list(alike)):
+                raise names.unknown(f"value of {name!r},", value, distinct[:30])
+            kept.update(found)
+        sheet = sheet._replace(cells=sheet.cells[where(cells, kept.__contains__)])
+    return sheet
+
+
+def layout(sheet: Sheet, options: Options) -> Layout:
     """The layout that the user's words, or else the table itself, leave no doubt about."""
     held = [kinds.kind_of(heading.name, sheet.cells[position]) for position, heading in enumerate(sheet.header)]
-    _refuse_data_as_header(sheet, held, request)
-    arm = None if request.arm is None else _find_one(sheet, request.arm)
-    count = _find_one(sheet, request.counts) if isinstance(request.counts, str) else None
-    values = list(dict.fromkeys(position for name in request.values for position in _find(sheet, name)))
-    context = None if request.context is None else _find_one(sheet, request.context)
-    found = Layout(arm, values, count, request.sign, held, context)
-    if context is not None and found.used.count(context) > 1:
-        raise ValueError(f"the column {sheet.name(context)!r} cannot hold the contexts and something else too")
-    if len(set(found.used)) < len(found.used) or (arm is not None and (len(values) > 1 or request.wide)):
+    _refuse_data_as_header(sheet, held, options)
+    for name, wanted in options.where.items():
+        if len(wanted) == 1:
+            held[find_one(sheet, name)] = Kind.SELECTED
+    labels = {role: find_one(sheet, name) for role, name in options.labels.items()}
+    values = list(dict.fromkeys(position for name in options.values for position in _find(sheet, name)))
+    found, arm = Layout(labels, values, options.sign, held), labels.get("arm")
+    for role in labels.keys() & {"context", "cluster"}:
+        if found.used.count(labels[role]) > 1:
+            raise ValueError(f"the column {sheet.name(labels[role])!r} cannot hold the {role}s and something else too")
+    if len(set(found.used)) < len(found.used) or (arm is not None and (len(values) > 1 or options.wide)):
         raise _ask(sheet, "a table has --arm and one other column of values, or else a column for each arm")
-    if arm is None and not request.wide and len(values) < 2:
+    if arm is None and not options.wide and len(values) < 2:
         called = [each for each in _called(sheet, ARM_NAMES) if each not in found.used]
-        found = found._replace(arm=called[0] if len(called) == 1 else None)
-    found = found._replace(values=values or _value_columns(sheet, found, request))
-    if found.arm is None and not request.wide and len(values) < 2:
-        if request.counts is None and len(found.values) == 1:  # or the counts might be taken for the codes of arms
+        found = found.with_arm(called[0] if len(called) == 1 else None)
+    found = found._replace(values=values or _value_columns(sheet, found, options))
+    if found.arm is None and not options.wide and len(values) < 2:
+        if options.asks_for_counts and len(found.values) == 1:  # or the counts might be taken for the codes of arms
             _refuse_unread_counts(sheet, found)
-        found = found._replace(arm=_arm_column(sheet, found))
+        found = found.with_arm(_arm_column(sheet, found))
     if found.arm is not None and len(found.values) > 1:
         raise _ask(sheet, f"which of {_named(sheet, found.values)} holds the values?")
     if found.arm is None:
         checks.integer("the number of arms", len(found.values), 1, checks.MAX_ARMS)
         if not values and len(found.values) > 1:
             _refuse_doubtful_arms(sheet, found.values)
-    if request.counts is None:
+    if options.asks_for_counts:
         _refuse_unread_counts(sheet, found)
-    return found._replace(sign=request.sign or _sign_by_name(sheet, found.values))
+    return found._replace(sign=options.sign or _sign_by_name(sheet, found.values))
 
 
-def _refuse_data_as_header(sheet: Sheet, held: list[Kind], request: Request) -> None:
+def _refuse_data_as_header(sheet: Sheet, held: list[Kind], options: Options) -> None:
     numeric = [sheet.name(position) for position, kind in enumerate(held) if kind is Kind.NUMBERS]
-    if (
-        sheet.titles is not None
-        and numeric
-        and all(map(is_number, numeric))
-        and not request.values
-        and not request.wide
-    ):
+    is_said = sheet.titles is None or options.values or options.wide
+    if numeric and all(map(is_number, numeric)) and not is_said:
         raise _ask(sheet, "it seems to have no header row; add one, or if those are its names give --wide")
 
 
@@ -114,7 +123,7 @@ def _find(sheet: Sheet, name: str) -> list[int]:
     raise names.unknown("column", name, (heading.name for heading in sheet.header if heading.name))
 
 
-def _find_one(sheet: Sheet, name: str) -> int:
+def find_one(sheet: Sheet, name: str) -> int:
     if len(found := _find(sheet, name)) > 1:
         raise ValueError(f"{len(found)} columns are called {name!r}; name one of {_named(sheet, found)}")
     return found[0]
@@ -124,23 +133,20 @@ def _called(sheet: Sheet, wanted: set[str]) -> list[int]:
     return [position for position, heading in enumerate(sheet.header) if heading.answers_to(wanted)]
 
 
-def _value_columns(sheet: Sheet, found: Layout, request: Request) -> list[int]:
+def _value_columns(sheet: Sheet, found: Layout, options: Options) -> list[int]:
     """Those that are called a loss or a reward; or else all the numbers but for counts and totals."""
-    numbers, flags = found.unused(Kind.NUMBERS), found.unused(Kind.FLAGS)
-    wanted = {1: LOSS_NAMES, -1: REWARD_NAMES, 0: LOSS_NAMES | REWARD_NAMES}[request.sign]
+    wanted = {1: LOSS_NAMES, -1: REWARD_NAMES, 0: LOSS_NAMES | REWARD_NAMES}[options.sign]
     called = [position for position in _called(sheet, wanted) if position not in found.used]
-    is_long = found.arm is not None or (bool(found.unused(Kind.TEXT)) and not request.wide)
-    if called and (is_long or not request.sign):
+    is_long = found.arm is not None or (bool(found.unused(Kind.TEXT)) and not options.wide)
+    if called and (is_long or not options.sign):
         if len(called) > 1 and folded(sheet.name(called[0])) in wanted:  # and not the heading of a group
             raise _ask(sheet, f"which of {_named(sheet, called)} holds the values?")
         return called
-    candidates = sorted(numbers + flags)
-    if not candidates:
+    if not (others := (candidates := sorted(found.unused(Kind.NUMBERS, Kind.FLAGS)))):
         raise _ask(sheet, "no column seems to hold values")
-    others = candidates
-    if is_long or request.counts is None:
+    if is_long or options.asks_for_counts:
         others = [each for each in others if not kinds.may_be_counts(sheet.name(each), sheet.cells[each])]
-    if len(others) > 2 and not is_long and not request.keeps_totals:
+    if len(others) > 2 and not is_long and options.totals != "keep":
         others = [each for each in others if not kinds.is_total_name(sheet.name(each))]
     return others or candidates
 
@@ -154,14 +160,12 @@ def _arm_column(sheet: Sheet, found: Layout) -> int | None:
                 raise _ask(sheet, f"does the column {sheet.name(position)!r} name the arms? If not, give --wide")
         return None
     recurring = [each for each in texts if kinds.repeats(sheet.cells[each])]
-    if len(recurring) == 1 and (
-        len(texts) == 1 or len(sheet.cells) > 2 * kinds.sample(sheet.cells[recurring[0]]).nunique() > 2
-    ):
+    distinct = kinds.sample(sheet.cells[recurring[0]]).nunique() if recurring else 0
+    if len(recurring) == 1 and (len(texts) == 1 or len(sheet.cells) > 2 * distinct > 2):
         return recurring[0]
-    others = [
-        each for kind in (Kind.FLAGS, Kind.NUMBERS, Kind.IDS, Kind.DATES, Kind.NOTES) for each in found.unused(kind)
-    ]
-    coded = [each for each in others if sheet.name(each) and _recurs(sheet.cells[each])]
+    others = found.unused(Kind.FLAGS, Kind.NUMBERS, Kind.IDS, Kind.DATES, Kind.NOTES)
+    coded = [each for each in others if sheet.name(each) and kinds.repeats(sheet.cells[each])]
+    coded = [each for each in coded if kinds.sample(sheet.cells[each]).duplicated().any()]
     if not texts and len(others) == len(coded) == 1 and found.kinds[coded[0]] in (Kind.FLAGS, Kind.NUMBERS):
         return coded[0]
     lone_id = [each for each in others if len(others) == 1 and found.kinds[each] is Kind.IDS and sheet.name(each)]
@@ -176,13 +180,10 @@ def _arm_column(sheet: Sheet, found: Layout) -> int | None:
     return None
 
 
-def _recurs(column: pd.Series) -> bool:
-    return kinds.repeats(column) and kinds.sample(column).duplicated().any()
-
-
 def _refuse_doubtful_arms(sheet: Sheet, values: list[int]) -> None:
-    for position in values[:3] + values[3:][-3:]:  # codes and dates stand at the edges
-        others = [sheet.cells[each] for each in values[:10] if each != position]
+    rivals = {position: kinds.sample(sheet.cells[position]) for position in values[:10]}
+    for position in values:
+        others = [cells for each, cells in rivals.items() if each != position]
         if doubt := kinds.doubt_about(sheet.name(position), sheet.cells[position], others):
             raise _ask(sheet, f"the column {sheet.name(position)!r} may hold losses, or {doubt}")
 
@@ -206,13 +207,11 @@ def _is_histogram(sheet: Sheet, found: Layout, position: int) -> bool:
     if found.arm is None and counts.duplicated(keep=False).all():  # as the codes of arms are
         return False
     arms = np.zeros(len(head)) if found.arm is None else head[found.arm]
-    arms = [arms, *([] if found.context is None else [head[found.context]])]
+    arms = [arms, *([head[found.labels["context"]]] if "context" in found.labels else [])]
     steps = np.sign(values.groupby(arms).diff().dropna())
     numbering = (counts.groupby(arms).diff().dropna() > 0).all()
     enough = 1 if sheet.name(position) in ("size", "0") else 4  # pandas calls the sizes of groups so
-    return bool(
-        counts.min() >= 0 and len(steps) >= enough and abs(steps.sum()) == len(steps) and not (numbering and enough > 1)
-    )
+    return bool(counts.min() >= 0 and abs(steps.sum()) == len(steps) >= enough and not (numbering and enough > 1))
 
 
 def _sign_by_name(sheet: Sheet, values: list[int]) -> int:

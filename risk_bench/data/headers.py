@@ -93,11 +93,8 @@ def _main_row(head: pd.DataFrame, expected: set[str]) -> int:
     numbers = [number for number, cells in rows.items() if len(cells) > 1]
     if not numbers:
         raise ValueError("it has a single column; a table needs an arm and a loss column, or a column for each arm")
-    if (
-        len(rows.get(above := numbers[0] - 1, ())) == 1
-        and not head.at[above, 0]
-        and any(map(is_value, rows[numbers[0]]))
-    ):
+    above = numbers[0] - 1
+    if len(rows.get(above, ())) == 1 and not head.at[above, 0] and any(map(is_value, rows[numbers[0]])):
         return above  # one series, beside an index with no name
     for number in numbers[:20]:
         hits = len(expected.intersection(map(folded, rows[number])))

@@ -35,6 +35,7 @@ class Kind(StrEnum):
     TEXT = "text"
     FLAGS = "yes or no"
     NUMBERS = "numbers"
+    SELECTED = "selected by"
 
 
 def words(name: str) -> str:
@@ -106,9 +107,9 @@ def repeats(column: pd.Series) -> bool:
     return distinct <= 2 or (distinct < len(cells) and distinct <= max(len(cells) / 2, 5))
 
 
-def doubt_about(name: str, column: pd.Series, others: list[pd.Series]) -> str | None:
-    """What else a column of numbers may be than an arm's losses, beside these `others`."""
-    cells, rivals = sample(column), [sample(each) for each in others]
+def doubt_about(name: str, column: pd.Series, rivals: list[pd.Series]) -> str | None:
+    """What else a column of numbers may be than an arm's losses, beside the samples of some others."""
+    cells = sample(column)
     whole = cells.str.fullmatch("[0-9]{1,18}").all()
     if dates.is_date_name(words(name)) and (whole or words(name) != "time"):
         return "dates"
@@ -118,7 +119,7 @@ def doubt_about(name: str, column: pd.Series, others: list[pd.Series]) -> str | 
         return None
     distinct, most_varied = cells.nunique(), max((each.nunique() for each in rivals), default=0)
     if (2 <= distinct <= len(cells) / 2 and distinct <= most_varied / 1.5) or cells.str.match("0[0-9]").any():
-        return "the codes of arms"
+        return "the codes of arms, or a flag"
     if whole and column.name == 0:
         if _is_counter(cells):
             return "a counter"

@@ -21,9 +21,8 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 def _pattern(mark: str, grouping: str) -> str:
     groups = f"(?:[{grouping}][0-9]{{2}})*(?:[{grouping}{_SPACES}'\u2019][0-9]{{3}})+"  # pairs as in India
-    return (
-        f"[-+{_MINUS}]?(?:(?:[1-9][0-9]{{0,2}}{groups}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    )
+    whole = f"(?:[1-9][0-9]{{0,2}}{groups}|[0-9]+)"
+    return f"[-+{_MINUS}]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -109,9 +108,7 @@ def _refuse_thousands(columns: list[pd.Series]) -> None:
 
 
 def _either_mark(cells: pd.Series) -> ValueError:
-    return ValueError(
-        f"{rows_of(cells.head(1))} may be a decimal or a thousands figure; give --decimal . or --decimal ,"
-    )
+    return ValueError(f"{rows_of(cells[:1])} may be a decimal or a thousands figure; give --decimal . or --decimal ,")
 
 
 def _finite(values: Floats) -> Floats:
@@ -141,9 +138,8 @@ class _Stripped(NamedTuple):
         small = abs(self.factors) < 1  # dividing by 100 is exact where multiplying by 0.01 is not
         with np.errstate(all="ignore"):
             exact = small & (self.factors != 0) & (abs(1 / self.factors - np.round(1 / self.factors)) < 1e-6)
-            values[self.odd] = np.where(
-                exact, values[self.odd] / np.round(1 / self.factors), values[self.odd] * self.factors
-            )
+            odd = values[self.odd]
+            values[self.odd] = np.where(exact, odd / np.round(1 / self.factors), odd * self.factors)
         return _finite(values)
 
 

@@ -1,64 +1,54 @@
-"""The options of `read_arms`, checked."""
+"""What a user says of a table, checked. `read_arms` explains each option."""
 
+import math
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Iterable, Mapping
 
 from risk_envs import checks
 
-from . import numbers
-from .columns import Request
+from .numbers import CLOCKS
+
+_CHOICES = {"totals": ("drop", "keep"), "decimal": ".,", "clock": CLOCKS, "letter_case": ("merge", "keep")}
 
 
-class Options(NamedTuple):
-    """`fill` is NaN unless missing values are to be filled in. `codes` is None if the user has not spoken of any."""
+class Options:
+    """
+    Attributes:
+        values: The value columns that were named. `sign` turns a value into a loss, and is 0 if it was not said.
+        labels: The columns that were named for the roles "arm", "context", "cluster" and "count".
+        asks_for_counts: Whether the user has yet to say which column, if any, holds counts.
+        fill: What a missing value becomes; NaN unless such values are to be filled in.
+        codes: What stands for a missing value; None if the user has not said.
+    """
 
-    request: Request
-    drop: bool
-    fill: float
-    codes: list[str] | None
-    prices: bool | None
-    totals: str | None
-    fill_down: bool
-    decimal: str | None
-    clock: str | None
-    letter_case: str | None
+    def __init__(self, **given: object) -> None:
+        self.totals, self.decimal, self.clock, self.letter_case = (_choice(name, given[name]) for name in _CHOICES)
+        self.wide, self.fill_down = (checks.flag(name, given[name]) for name in ("wide", "fill_down"))
+        self.prices = None if given["prices"] is None else checks.flag("prices", given["prices"])
+        self.drop, self.fill = given["missing"] == "drop", _fill(given["missing"])
+        self.rows, self.sheet = _row_range(given["rows"]), None if given["sheet"] is None else str(given["sheet"])
+        self.encoding, self.where = str(given["encoding"] or "utf-8-sig"), _conditions(given["where"])
+        codes, self.pool = given["missing_code"], _names(given["pool"])
+        self.codes = None if codes is None else [code for code in _names(codes) if code != "none"]
 
+        said = {name: given[name] for name in ("loss", "reward") if given[name] is not False}
+        directions = [(1 if name == "loss" else -1, each) for name, each in said.items() if each is not None]
+        if len(directions) > 1:
+            raise ValueError("give --loss or --reward, not both")
+        sign, columns = directions[0] if directions else (0, True)
+        self.sign, self.values = -1 if self.prices else sign, [] if columns is True else _names(columns)
 
-def request(
-    arm: object,
-    loss: object,
-    reward: object,
-    count: object,
-    context: object,
-    wide: object,
-    prices: bool | None,
-    totals: str | None,
-) -> Request:
-    """The columns and the direction that the user has given."""
-    given = [(sign, each) for sign, each in ((1, loss), (-1, reward)) if each is not None and each is not False]
-    if len(given) > 1:
-        raise ValueError("give --loss or --reward, not both")
-    sign, columns = given[0] if given else (0, True)
-    if count is True or arm is True or context is True:
-        raise TypeError("arm, context and count each take the name of a column")
-    counted = count if count is None else False if count is False or count == "none" else _name(count)
-    if prices and counted:
-        raise ValueError("prices follow each other in time, so they cannot have a --count")
-    if prices and context is not None:
-        raise ValueError("a return spans two rows, so it has no one --context; put the returns in the table instead")
-    names = [] if columns is True else list(map(_name, _listed(columns)))
-    return Request(
-        None if arm is None else _name(arm),
-        names,
-        -1 if prices else sign,
-        counted,
-        checks.flag("wide", wide),
-        totals == "keep",
-        None if context is None else _name(context),
-    )
+        roles = {role: given[role] for role in ("arm", "context", "cluster", "count") if given[role] is not None}
+        if any(column is True for column in roles.values()):
+            raise TypeError("arm, context, cluster and count each take the name of a column")
+        self.asks_for_counts = "count" not in roles
+        if roles.get("count") is False or roles.get("count") == "none":
+            del roles["count"]
+        self.labels = {role: _name(column) for role, column in roles.items()}
+        if self.prices and "count" in roles:
+            raise ValueError("prices follow each other in time, so they cannot have a --count")
+        if self.prices and "context" in roles:
+            raise ValueError("a return spans two rows, so it has no one --context; put the returns in the table")
 
 
 def _listed(given: object) -> list[object]:
@@ -70,40 +60,31 @@ def _name(column: object) -> str:
     return " ".join(map(str, column)) if isinstance(column, tuple) else str(column).strip()
 
 
-def fill(missing: str | float | None) -> float:
-    """What a missing value becomes."""
-    if missing is None or missing == "drop":
-        return np.nan
+def _names(given: object) -> list[str]:
+    return [_name(each) for each in _listed(given) if each is not None and each is not False]
+
+
+def _conditions(where: object) -> dict[str, list[str]]:
+    if not isinstance(where, Mapping | None):
+        raise TypeError(f"where must be a dict from columns to the values to keep, not {where!r}")
+    return {_name(column): [*map(_name, _listed(values))] for column, values in (where or {}).items()}
+
+
+def _fill(missing: object) -> float:
     try:
-        return checks.number("missing", float(missing))
+        return math.nan if missing in (None, "drop") else checks.number("missing", float(missing))  # type: ignore[arg-type]
     except (TypeError, ValueError):
         raise ValueError(f"missing must be 'drop' or the number to fill in, not {missing!r}") from None
 
 
-def codes(given: object) -> list[str] | None:
-    """The codes for a missing value, as text."""
-    if given is None:
-        return None
-    return [str(code) for code in _listed(given) if code is not False and code != "none"]
-
-
-def row_range(rows: object) -> slice:
+def _row_range(rows: object) -> slice:
     """From "3-120", "3-" or a pair."""
-    if rows is None:
-        return slice(None)
-    found = re.fullmatch(r"(\d*)-(\d*)", rows if isinstance(rows, str) else "-".join(map(str, _listed(rows))))
-    if not found:
+    if not (found := re.fullmatch(r"(\d*)-(\d*)", "-" if rows is None else "-".join(map(str, _listed(rows))))):
         raise ValueError(f"rows must be the first and the last, header included, as in '3-120'; not {rows!r}")
     return slice(*(int(end) if end else None for end in found.groups()))
 
 
-def choice(name: str, value: str | None, allowed: Iterable[str]) -> str | None:
-    """None, or one of the `allowed`."""
-    if value is not None and value not in (known := list(allowed)):
-        raise ValueError(f"{name} must be {' or '.join(map(repr, known))}, not {value!r}")
-    return value
-
-
-def clock(value: str | None) -> str | None:
-    """How a duration such as 1:30 is meant."""
-    return choice("clock", value, numbers.CLOCKS)
+def _choice(name: str, value: object) -> str | None:
+    if value is not None and value not in list(_CHOICES[name]):
+        raise ValueError(f"{name} must be {' or '.join(map(repr, _CHOICES[name]))}, not {value!r}")
+    return None if value is None else str(value)

@@ -31,9 +31,8 @@ def notes(sheet: Sheet, layout: Layout, values: list[Floats], codes: list[str]) 
     for place in strange[strange > last]:
         cells = as_text(sheet.cells.iloc[place])
         apart = index[place] - index[place - 1] > 1 or found[place - 1]
-        found[place] = blank(cells[layout.values]).all() and (
-            apart or bool(re.search(r":| \S+ |^\(.*\)$", "".join(cells)))
-        )
+        is_prose = bool(re.search(r":| \S+ |^\(.*\)$", "".join(cells)))
+        found[place] = blank(cells[layout.values]).all() and (apart or is_prose)
     return found
 
 
@@ -46,7 +45,7 @@ def _is_strange(sheet: Sheet, layout: Layout, void: Mask, no_value: set[str]) ->
         titled |= text.isin({folded(part) for part in sheet.header[position].parts} - no_value).to_numpy(bool)
         failed |= text.isin(no_value - {""}).to_numpy(bool)
         wordy &= (text != "").to_numpy(bool)
-    strange, stamps = np.zeros(len(cells), bool), [*layout.unused(Kind.DATES), *layout.unused(Kind.IDS)]
+    strange, stamps = np.zeros(len(cells), bool), layout.unused(Kind.DATES, Kind.IDS)
     if len(layout.values) > 1:  # two arms that say the same are no header
         strange |= wordy & (cells[layout.values[0]] != cells[layout.values[1]]).to_numpy(bool)
     if layout.arm is not None:

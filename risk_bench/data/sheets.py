@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from .cells import HEAD, Mask, as_text, blank, is_text, rows_of
 from .headers import Heading
 
 _ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".feather": "ipc", ".arrow": "ipc"}
+_RULE = re.compile("[-=:+]*(---|===)[-=:+]*|```[a-z]*")
 _WORKBOOKS, _OLD_WORKBOOKS = (".xlsx", ".xlsm"), (".xls", ".ods", ".xlsb", ".numbers")
 
 
@@ -27,6 +29,7 @@ class Sheet(NamedTuple):
     Attributes:
         titles: The rows above the header; None for a frame, whose header is certain.
         uncalculated: By column, the first formula that has no stored value.
+        chosen: The worksheet, if a workbook has others.
     """
 
     header: list[Heading]
@@ -34,6 +37,7 @@ class Sheet(NamedTuple):
     titles: pd.Series | None = None
     semicolons: bool = False
     uncalculated: Mapping[int, str] = {}
+    chosen: str = ""
 
     def name(self, position: int) -> str:
         return self.header[position].name
@@ -79,8 +83,8 @@ def read(
         if suffix in _WORKBOOKS:
             from . import workbooks  # openpyxl is slow to import
 
-            grid, uncalculated = workbooks.read(path, sheet)
-            return _below_header(grid.loc[rows], expected)._replace(uncalculated=uncalculated)
+            grid, uncalculated, chosen = workbooks.read(path, sheet)
+            return _below_header(grid.loc[rows], expected)._replace(uncalculated=uncalculated, chosen=chosen)
         grid, semicolons = text_files.read(path, encoding, rows, peek_at)
         return _below_header(grid.loc[rows], expected)._replace(semicolons=semicolons)
     except (ValueError, PermissionError, MemoryError):
@@ -90,17 +94,11 @@ def read(
 
 
 def _below_header(grid: pd.DataFrame, expected: set[str]) -> Sheet:
-    rules = [
-        row
-        for row, cells in grid.head(HEAD).iterrows()
-        if re.fullmatch("[-=:+]*(---|===)[-=:+]*|```[a-z]*", "".join(cells))
-    ]
+    rules = [row for row, cells in grid.head(HEAD).iterrows() if _RULE.fullmatch("".join(cells))]
     grid = _without_blank_rows(grid.drop(rules) if rules else grid)
     first, last, header = headers.find(grid.head(HEAD), expected)
-    titles = pd.Series(
-        {row: " ".join(filter(None, cells)) for row, cells in grid.loc[: first - 1].iterrows()}, dtype=object
-    )
-    return Sheet(header, grid.loc[last + 1 :], titles)
+    titles = {row: " ".join(filter(None, cells)) for row, cells in grid.loc[: first - 1].iterrows()}
+    return Sheet(header, grid.loc[last + 1 :], pd.Series(titles, dtype=object))
 
 
 def _without_blank_rows(grid: pd.DataFrame) -> pd.DataFrame:
@@ -113,7 +111,9 @@ def _without_blank_rows(grid: pd.DataFrame) -> pd.DataFrame:
 
 
 def _dataset(path: Path, kind: str) -> pd.DataFrame:
-    dataset = pyarrow.dataset.dataset(path, format=kind, partitioning="hive")
+    # Arrow would find partitions in all of a file's path.
+    opened = partial(pyarrow.dataset.dataset, path, format=kind, partition_base_dir=str(path))
+    dataset = opened(partitioning="hive" if path.is_dir() else None)
     limits.check(dataset.count_rows(), sum(map(os.path.getsize, dataset.files)))
     # Left to itself, Arrow reads only the first file's columns, and takes a partition called 007 for a number.
     schemas = [part.physical_schema for part in dataset.get_fragments()]
@@ -122,8 +122,7 @@ def _dataset(path: Path, kind: str) -> pd.DataFrame:
     stored = pa.unify_schemas(schemas, promote_options="permissive")
     keys = pa.schema([(name, pa.string()) for name in dataset.schema.names if name not in stored.names])
     partitions = pyarrow.dataset.HivePartitioning(keys)
-    whole = pyarrow.dataset.dataset(path, pa.unify_schemas([stored, keys]), kind, partitioning=partitions)
-    return whole.to_table().to_pandas()
+    return opened(schema=pa.unify_schemas([stored, keys]), partitioning=partitions).to_table().to_pandas()
 
 
 def _as_pandas(source: object) -> pd.DataFrame:

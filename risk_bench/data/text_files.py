@@ -1,6 +1,7 @@
 """From a text file, compressed or not, to a grid of cells whose index holds the row numbers."""
 
 import csv
+import re
 from collections.abc import Callable
 from itertools import islice, pairwise
 from pathlib import Path
@@ -12,6 +13,7 @@ from . import aligned, limits
 from .cells import HEAD, as_text
 from .numbers import is_value
 
+Peek = Callable[[pd.DataFrame], None]
 _CHUNK = 2**19
 _CURES = (
     "Save it as UTF-8, or give --encoding, such as cp1252 or utf-16; "
@@ -19,7 +21,7 @@ _CURES = (
 )
 
 
-def read(path: Path, encoding: str, rows: slice, peek: Callable[[pd.DataFrame], None]) -> tuple[pd.DataFrame, bool]:
+def read(path: Path, encoding: str, rows: slice, peek: Peek) -> tuple[pd.DataFrame, bool]:
     """The grid, and whether semicolons separate it. A long file's first rows go to `peek`, to refuse it early."""
     try:
         _check_size(path)
@@ -27,11 +29,12 @@ def read(path: Path, encoding: str, rows: slice, peek: Callable[[pd.DataFrame], 
             lines = list(islice(opened.handle, HEAD))
             if any("\0" in line for line in lines):
                 raise ValueError(f"it holds a NUL character, as no plain text does. {_CURES}")
+            if found := re.match(r"\s*(?:(\{\s*\"|\[\s*[\[{])|<[?!]|<html|<table)", "".join(lines[:5])):
+                raise ValueError(f"it is {'JSON' if found[1] else 'XML or HTML'}, which is not read; save it as CSV")
             if (separator := _separator_of(lines)) is None:
                 return aligned.grid([*lines, *opened.handle], rows), False
-        return _delimited(
-            path, encoding, separator, max(map(len, _split(lines, separator)), default=1), peek
-        ), separator == ";"
+        width = max(map(len, _split(lines, separator)), default=1)
+        return _delimited(path, encoding, separator, width, peek), separator == ";"
     except UnicodeError:
         raise ValueError(f"it is not {encoding.removesuffix('-sig')} text. {_CURES}") from None
 
@@ -64,18 +67,15 @@ def _separator_of(lines: list[str]) -> str | None:
         if len(cut) > 1 and 4 * sum(numeric) >= len(cut) and (2 * len(cut) >= len(rows) or not numeric[0]):
             return separator
     rows = _split(lines, ",")
-    if any(
-        len(above) > 1 and len(row) > 1 and not _has_value(above) and _has_value(row) for above, row in pairwise(rows)
-    ):
+    cut_pairs = ((above, row) for above, row in pairwise(rows) if min(len(above), len(row)) > 1)
+    if any(_has_value(row) and not _has_value(above) for above, row in cut_pairs):
         return ","
     spaced = [words for words in map(str.split, lines) if len(words) > 1]
     by_spaces = len(spaced) > sum(len(row) > 1 for row in rows) and any(map(_has_value, spaced[1:]))
     return None if by_spaces else ","
 
 
-def _delimited(
-    path: Path, encoding: str, separator: str, width: int, peek: Callable[[pd.DataFrame], None]
-) -> pd.DataFrame:
+def _delimited(path: Path, encoding: str, separator: str, width: int, peek: Peek) -> pd.DataFrame:
     columns = range(width + 1)  # one more, so that a row with a stray separator shows
     as_written = {"dtype": "str", "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     chunks: list[pd.DataFrame] = []
@@ -91,7 +91,7 @@ def _delimited(
 
 def _refuse_open_quotes(grid: pd.DataFrame, separator: str, width: int) -> None:
     """A quote that is never closed takes the rows after it into one cell."""
-    swallowed_row = f"\n(?:[^\n]*[{separator}]){{{max(width - 1, 1)}}}"
     for _, column in grid.items():
-        if (swallowing := column.str.contains(swallowed_row)).any():
+        later_lines = column[column.str.contains("\n", regex=False)].astype(object).str.split("\n").str[1:].explode()
+        if later_lines.size and (swallowing := later_lines.str.count(f"[{separator}]") >= max(width - 1, 1)).any():
             raise ValueError(f"a quotation mark in row {swallowing.idxmax()} seems never to be closed; close it")

@@ -20,13 +20,13 @@ _LAST_ROWS = 12
 
 def rows(sheet: Sheet, layout: Layout, values: list[Floats], kept: Mask, drop: bool) -> Mask:
     """Which of the `kept` rows are totals. Those that say so at the end are sure; others raise, unless to `drop`."""
-    ends = np.flatnonzero(kept)[::-1][:_LAST_ROWS]
+    ends, context = np.flatnonzero(kept)[::-1][:_LAST_ROWS], layout.labels.get("context")
     suspect, closing, summary = np.zeros(kept.size, bool), np.zeros(kept.size, bool), np.zeros(ends.size, bool)
     for position, column in sheet.cells.items():
-        kind = Kind.TEXT if position in (layout.arm, layout.context) else layout.kinds[position]
+        kind = Kind.TEXT if position in (layout.arm, context) else layout.kinds[position]
         if position in layout.values or kind in (Kind.EMPTY, Kind.NOTES) or not is_text(column):
             continue
-        tail, labels_rows = column.iloc[ends], position in (layout.arm, layout.context, 0) or kind is not Kind.TEXT
+        tail, labels_rows = column.iloc[ends], position in (layout.arm, context, 0) or kind is not Kind.TEXT
         if labels_rows:
             suspect |= _labelled(column)
         if kind in (Kind.DATES, Kind.IDS) and all(map(is_stamp, column.iloc[np.flatnonzero(kept[:HEAD])[:2]])):
@@ -71,9 +71,7 @@ def refuse_column(sheet: Sheet, layout: Layout, values: list[Floats]) -> None:
     head = np.array([each[:1000] for each in values])
     head = head[:, ~np.isnan(head).any(axis=0)]
     for end in (0, -1) if len(values) > 2 and head.shape[1] > 2 else ():
-        if (
-            np.allclose(head.sum(axis=0), 2 * head[end], rtol=1e-9, atol=0)
-            and (head != head[end]).any(axis=1).sum() == len(values) - 1
-        ):
+        others_differ = (head != head[end]).any(axis=1).sum() == len(values) - 1
+        if others_differ and np.allclose(head.sum(axis=0), 2 * head[end], rtol=1e-9, atol=0):
             name = sheet.name(layout.values[end])
             raise ValueError(f"the column {name!r} is the sum of the others; name the arms, or give --totals keep")

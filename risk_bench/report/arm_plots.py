@@ -12,25 +12,23 @@ _BEST, _OTHER = "#2a9d8f", "#9aa5b1"
 _MARKERS, _MOST_REGIMES = "osD^vP*X<>", 16
 
 
-def distributions(axes: Axes, arms: pd.DataFrame) -> None:
+def distributions(axes: Axes, arms: pd.DataFrame, green: str) -> None:
     """Each arm's histogram."""
     drawn = arms[arms["masses"].map(len) > 0]
     means, risks = tables.figures(drawn["mean"]), tables.figures(drawn["risk"])
     for row, arm in enumerate(drawn.itertuples()):
         heights = 0.8 * arm.masses / max(arm.masses.max(), 1e-300)
-        axes.stairs(
-            heights - row, arm.edges, baseline=-row, fill=True, color=_BEST if arm.gap == 0 and arm.feasible else _OTHER
-        )
+        axes.stairs(heights - row, arm.edges, baseline=-row, fill=True, color=_BEST if arm.leads else _OTHER)
         axes.axhline(-row, color=_OTHER, linewidth=0.5)
         note = f"mean {means[row]}\nrisk {risks[row]}"
         axes.text(1, 0.12 - row, note, transform=axes.get_yaxis_transform(), ha="right", va="bottom", fontsize=8)
     axes.set_yticks(0.3 - np.arange(len(drawn)), [plain(name, 18) for name in drawn["arm"]])
     axes.tick_params(axis="y", length=0)
     shown = "The arms" if len(drawn) == len(arms) else f"The best {len(drawn)} of {len(arms)} arms"
-    axes.set(xlabel="loss", title=f"{shown} (lowest risk in green)")
+    axes.set(xlabel="loss", title=f"{shown} ({green} in green)")
 
 
-def risks_by_regime(axes: Axes, arms: pd.DataFrame) -> None:
+def risks_by_regime(axes: Axes, arms: pd.DataFrame, green: str) -> None:
     """Each arm's risk in each context or phase."""
     kind = arms.columns[0]
     shares = arms.groupby(kind, sort=False)["share"].first()
@@ -40,7 +38,7 @@ def risks_by_regime(axes: Axes, arms: pd.DataFrame) -> None:
     names = drawn.groupby("arm", sort=False)["gap"].min().nsmallest(len(_MARKERS)).index
     for name, marker in zip([each for each in drawn["arm"].unique() if each in names], _MARKERS, strict=False):
         rows = drawn[drawn["arm"] == name]
-        colours = np.where(rows["gap"] == 0, _BEST, _OTHER)
+        colours = np.where(rows["leads"], _BEST, _OTHER)
         axes.scatter(rows["risk"], rows["row"], c=colours, marker=marker, zorder=2)
         entries.append((name, Line2D([], [], color=_OTHER, marker=marker, linestyle="")))
     axes.set_yticks(-np.arange(len(regimes)), [plain(name, 18) for name in regimes])
@@ -49,5 +47,5 @@ def risks_by_regime(axes: Axes, arms: pd.DataFrame) -> None:
     shown = (
         f"Each {kind}" if len(regimes) == len(shares) else f"The {len(regimes)} commonest of {len(shares):,} {kind}s"
     )
-    axes.set(xlabel="true risk", title=f"{shown} (lowest risk in green)")
+    axes.set(xlabel="risk", title=f"{shown} ({green} in green)")
     legend(axes, entries, handlelength=1, loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,70 +1,158 @@
 """What a table of losses says before any agent runs, and how far it can be trusted."""
 
 import math
+from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from risk_envs.arms import Arm
+from risk_envs.files import Json
 from risk_envs.measures import Measure, as_measure
-from risk_envs.scenarios import Instance, Regimes
 
-from . import sureness
-from .tables import LISTED_ARMS, Table, figures, first_two, interval
+from . import page, terminal
+from .best_arm import BestArm
+from .numbers import figures, interval
+from .tables import LISTED_ARMS, Table, of_reading, of_sentences
 
 _MEASURES = ("mean", "var:0.95", "cvar:0.8", "cvar:0.95", "cvar:0.99", "exponential-spectral:5")
-_WINNER = ("lowest", "next", "wins in resamples", "")
+_WINNER = ("lowest risk", "next", "wins in resamples", "")
 
 
-def inspect(instance: Instance, risk: Measure, support: tuple[float, float] = (-math.inf, math.inf)) -> list[Table]:
-    """The arms under their measure; then the winner under each of several."""
-    arms, names = instance.named, list(instance.named)
-    positions = sorted(np.argsort(instance.risks)[:LISTED_ARMS])
-    listed = [names[position] for position in positions]
-    columns = zip(
-        listed, figures(arms[name].expectation() for name in listed), figures(instance.risks[positions]), strict=True
-    )
-    rows = [_arm_row(risk, arms[name], support, name, *values) for name, *values in columns]
-    header = ["arm", "count", "mean", "risk", "95% bootstrap", "95% guaranteed", ""]
-    shown = "Arms" if len(listed) == len(arms) else f"The best {len(listed)} of {len(arms):,} arms"
-    measures = dict.fromkeys([risk, *map(as_measure, _MEASURES)])
-    winners = [[repr(measure), *_winner(measure, arms)] for measure in measures]
-    return [
-        Table(f"{shown} under {risk!r}", header, rows),
-        Table("Winners", ["measure", *_WINNER], winners),
-    ]
+class Inspection:
+    """What `inspect` returns. Printed, it is the answer of `risk-bench inspect`.
+
+    Args:
+        measure: That of the risks.
+        arms: For each context or phase its arms; or under the key None, the only ones.
+        kind: What the keys of `arms` are: "context" or "phase".
+        samples: The rows of the tidy table that the arms came from, if they came from one.
+        others: That table's unused columns.
+        reading: What was read of the table, and what was left out.
+        support: The lowest and the highest possible loss, for the guaranteed intervals.
+
+    Examples:
+        >>> from risk_bench import inspect
+        >>> print(inspect("RiskBandit/Commute-v0").verdict)
+        back road (11) has the lowest risk under CVaR(alpha=0.95), ahead of motorway (28).
+    """
+
+    def __init__(
+        self,
+        measure: Measure,
+        arms: Mapping[str | None, Mapping[str, Arm]],
+        kind: str | None = None,
+        samples: pd.DataFrame | None = None,
+        others: pd.DataFrame | None = None,
+        reading: Mapping[str, str] = {},
+        support: tuple[float, float] = (-math.inf, math.inf),
+    ) -> None:
+        self.measure, self.reading, self._kind, self._support = measure, dict(reading), kind, support
+        self._arms, self._samples = arms, samples
+        rows = dict([*samples.groupby("context", observed=True)]) if kind and samples is not None else {None: samples}
+        self._verdicts = {name: BestArm(measure, each, rows.get(name), others) for name, each in arms.items()}
+
+    @property
+    def verdict(self) -> str:
+        """Which arm has the lowest risk, how sure that is, and on how many rows; under contexts, a line for each."""
+        lines = (f"{name}: " * bool(self._kind) + " ".join(each.sentences()) for name, each in self._verdicts.items())
+        return "\n".join(lines)
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each arm, or for each arm of each context; the leader first, then by risk.
+
+        `count` is the arm's number of samples, and `risk_low` to `risk_high` the 95% interval of its `risk`, unbounded
+        unless it has `enough_data`. The `leader` is the arm of lowest risk among those that have. It alone has a
+        `probability_of_best` and the `verdict`, and it is `best` if that probability is 95% and nothing casts doubt.
+        """
+        rows = [
+            {self._kind or "": context, "arm": name, **self._row(verdict, str(name))}
+            for context, verdict in self._verdicts.items()
+            for name in dict.fromkeys([*[verdict.leader] * bool(verdict.leader), *verdict.arms])
+        ]
+        table = pd.DataFrame(rows).set_index([self._kind or "", "arm"])
+        return table if self._kind else table.droplevel(0)
+
+    @staticmethod
+    def _row(verdict: BestArm, name: str) -> dict[str, object]:
+        arm, leads = verdict.arms[name], name == verdict.leader
+        speaks = leads or (verdict.leader is None and name == next(iter(verdict.arms)))
+        return {
+            "count": arm.size,
+            "mean": arm.arm.expectation(),
+            "risk": arm.risk,
+            **dict(zip(("risk_low", "risk_high"), arm.interval, strict=True)),
+            "enough_data": arm.is_enough,
+            "leader": leads,
+            "probability_of_best": verdict.probability if leads else math.nan,
+            "best": leads and verdict.is_sure,
+            "verdict": " ".join(verdict.sentences()) if speaks else "" if arm.is_enough else "too few samples",
+        }
+
+    @cached_property
+    def _decision(self) -> list[Table]:
+        if not self._kind:
+            return [of_sentences("Verdict", self._verdicts[None].sentences()), self._arms_table(self._verdicts[None])]
+        rows = [[str(name), _count(each.size), *_winner(each)] for name, each in self._verdicts.items()]
+        sure = sum(each.is_sure for each in self._verdicts.values())
+        headline = f"In {sure:,} of {len(rows):,} {self._kind}s, one arm has the lowest risk beyond noise."
+        title = f"The best arm in each {self._kind} under {self.measure!r}"
+        return [of_sentences("Verdict", [headline]), Table(title, [self._kind, "rows", *_WINNER], rows)]
+
+    def as_plain(self) -> Json:
+        """The decision, as a results folder keeps it."""
+        leaders = [[name, each.leader] for name, each in self._verdicts.items() if each.leader]
+        return {"verdict": self.verdict, "leaders": leaders, "tables": [list(table) for table in self._decision]}
+
+    def tables(self) -> list[Table]:
+        """All that the command prints."""
+        return [*of_reading(self.reading), *self._decision, *([] if self._kind else [self._winners()])]
+
+    def _arms_table(self, verdict: BestArm) -> Table:
+        best = {*list(verdict.arms)[:LISTED_ARMS], verdict.leader}
+        listed = {name: verdict.arms[name] for name in self._arms[None] if name in best}
+        means, risks = (
+            figures(each.arm.expectation() for each in listed.values()),
+            figures(each.risk for each in listed.values()),
+        )
+        rows = []
+        for (name, each), mean, risk in zip(listed.items(), means, risks, strict=True):
+            likely = interval(*each.interval) if each.is_enough else "too few samples"
+            intervals = ["exact"] * 2 if each.arm.counts is None else [likely, self._guaranteed(each.arm)]
+            rows.append([name, _count(each.size), mean, risk, *intervals])
+        shown = "Arms" if len(listed) == len(verdict.arms) else f"The best {len(listed)} of {len(verdict.arms):,} arms"
+        header = ["arm", "count", "mean", "risk", "95% bootstrap", "95% guaranteed"]
+        return Table(f"{shown} under {self.measure!r}", header, rows)
+
+    def _guaranteed(self, arm: Arm) -> str:
+        """It needs independent rows."""
+        if not self.measure.monotone or (self._samples is not None and "cluster" in self._samples):
+            return "n/a"
+        return interval(
+            *self.measure.interval(np.repeat(arm.discretised(0)[0], np.asarray(arm.counts)), 0.95, self._support)
+        )
+
+    def _winners(self) -> Table:
+        rows = []
+        for measure in dict.fromkeys(each for each in map(as_measure, _MEASURES) if each != self.measure):
+            try:
+                rows.append([repr(measure), *_winner(BestArm(measure, self._arms[None], self._samples))])
+            except ValueError:
+                rows.append([repr(measure), "", "", "", "An arm's risk is infinite."])
+        return Table("Under other measures", ["measure", *_WINNER], rows)
+
+    def __repr__(self) -> str:
+        return terminal.as_text(self.tables())
+
+    def _repr_html_(self) -> str:
+        return page.fragment("", self.tables())
 
 
-def best_arms(regimes: Regimes, risk: Measure) -> Table:
-    """The winner in each context or phase, and how sure that is."""
-    rows = [[name, _count(each), *_winner(risk, each.named)] for name, each in regimes.instances.items()]
-    return Table(f"The best arm in each {regimes.kind} under {risk!r}", [regimes.kind, "losses", *_WINNER], rows)
+def _count(size: float) -> str:
+    return "" if math.isinf(size) else f"{size:,}"
 
 
-def _count(instance: Instance) -> str:
-    counts = [arm.counts.sum() for arm in instance.arms if arm.counts is not None]
-    return f"{sum(counts):,}" if counts else ""
-
-
-def _thin_tail(measure: Measure, arm: Arm) -> str:
-    behind = sureness.samples_behind(measure, arm)
-    return f"rests on only {behind} sample{'s' * (behind > 1)}" if behind else ""
-
-
-def _arm_row(measure: Measure, arm: Arm, support: tuple[float, float], name: str, *values: str) -> list[str]:
-    if arm.counts is None:
-        return [name, "", *values, "exact", "exact", ""]
-    losses = np.repeat(arm.discretised(0)[0], arm.counts)
-    sure = measure.interval(losses, 0.95, support) if measure.monotone else (math.nan, math.nan)
-    likely = np.quantile(sureness.resampled(measure, arm, np.random.default_rng(0)), [0.025, 0.975])
-    return [name, f"{arm.counts.sum():,}", *values, interval(*likely), interval(*sure), _thin_tail(measure, arm)]
-
-
-def _winner(measure: Measure, arms: dict[str, Arm]) -> list[str]:
-    try:
-        risks = dict(zip(arms, measure.of_each(arms), strict=True))
-    except ValueError:
-        return ["", "", "", "infinite for an arm"]
-    ranked = sorted(risks, key=risks.__getitem__)[:LISTED_ARMS]
-    share, thin = sureness.of_winner(measure, [arms[name] for name in ranked]), _thin_tail(measure, arms[ranked[0]])
-    stated = "too few samples" if share is None else f"{share:.0%}"
-    return [*first_two(risks), stated, thin and f"{ranked[0]} {thin}"]
+def _winner(verdict: BestArm) -> list[str]:
+    is_close = not (verdict.is_sure or verdict.findings or math.isnan(verdict.probability))
+    return [*verdict.first_two(), verdict.wins, " ".join(["Within noise."] * is_close + verdict.doubts())]

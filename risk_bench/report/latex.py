@@ -49,29 +49,26 @@ def escaped(text: str) -> str:
 
 
 def table(records: Records, caption: str | None, label: str | None) -> str:
-    """A row for each agent, in a sweep for each budget; the leader of each is bold."""
+    """A row for each agent, in a sweep for each budget. Those that the verdict calls `best` are bold."""
     summary, columns = summaries.summary(records).reset_index(), _COLUMNS[records.setting["goal"]]
-    lead, swept = summary[columns[0][1]], "budget" in summary
-    leads = lead == (lead.groupby(summary["budget"]).transform("min") if swept else lead.min())
-    cells = [["Agent", *(_bold(escaped(name), best) for name, best in zip(summary["agent"], leads, strict=True))]]
+    swept, best = "budget" in summary, summary["best"]
+    cells = [["Agent", *map(_bold, map(escaped, summary["agent"]), best)]]
     cells += [["Budget", *(_number(f"{budget:,}") for budget in summary["budget"])]] if swept else []
     cells += [["Seeds", *(_number(f"{seeds:,}") for seeds in summary["seeds"])]] if "seeds" in summary else []
     for heading, column, stem in columns:
-        marked = leads & (column == lead.name)
-        written = _writer(summary[column], summary[f"{stem}_high" if stem else column])
-        cells.append([heading, *map(_number, written(summary[column]), marked)])
+        ends = summary[f"{stem}_high" if stem else column]
+        written = _writer(summary[column], ends)
+        texts = (r"\geq " * math.isinf(end) + text for text, end in zip(written(summary[column]), ends, strict=True))
+        cells.append([heading, *map(_number, texts, best & (column == columns[0][1]))])
         if stem:
-            cells.append([r"95\% interval", *_intervals(summary[f"{stem}_low"], summary[f"{stem}_high"], written)])
+            cells.append([r"95\% interval", *_intervals(summary[f"{stem}_low"], ends, written)])
+    cells.append(["Verdict", *map(escaped, summary["verdict"])])
     header, *rows = (" & ".join(row) + r" \\" for row in zip(*cells, strict=True))
-    lines = [
-        rf"\begin{{tabular}}{{l{'r' * (len(cells) - 1)}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-    ]
-    return "".join(f"{line}\n" for line in _floated([*lines, r"\end{tabular}"], caption, label))
+    verdict = [row[0] for table in tables.of_decision(records.decision)[:1] for row in table.rows]
+    remarks = escaped(" ".join([*verdict, *records.cautions]))
+    below = [rf"\multicolumn{{{len(cells)}}}{{p{{0.9\linewidth}}}}{{\footnotesize {remarks}}} \\"] * bool(remarks)
+    lines = [rf"\begin{{tabular}}{{l{'r' * (len(cells) - 2)}l}}", r"\toprule", header, r"\midrule", *rows]
+    return "".join(f"{line}\n" for line in _floated([*lines, r"\bottomrule", *below, r"\end{tabular}"], caption, label))
 
 
 def _floated(tabular: list[str], caption: str | None, label: str | None) -> list[str]:
@@ -86,11 +83,11 @@ def _floated(tabular: list[str], caption: str | None, label: str | None) -> list
 def _writer(column: pd.Series, highs: pd.Series) -> _Writer:
     """One number of decimals for all, which gives the smallest three digits and tells them apart."""
     sizes = column.where(column != 0, highs).abs()  # the interval of a 0 has something to say
-    sizes = sizes[sizes > 0]
+    sizes = sizes[(sizes > 0) & (sizes < math.inf)]
     if not sizes.between(1e-3, 1e12).all():
         return tables.figures
     least = 0 if sizes.empty else max(2 - math.floor(math.log10(sizes.min())), 0)
-    distinct = len(set(tables.figures(column)))
+    distinct = len(set(tables.figures(column.dropna())))
     decimals = next((each for each in range(least, 15) if column.round(each).nunique() >= distinct), least)
     return lambda values: [f"{value:z,.{decimals}f}" for value in values]
 
@@ -104,9 +101,11 @@ def _math(figure: str) -> str:
 
 
 def _number(figure: str, is_bold: bool = False) -> str:
+    if figure in ("nan", "n/a"):
+        return "--"
     return rf"$\mathbf{{{_math(figure)}}}$" if is_bold else f"${_math(figure)}$"
 
 
 def _intervals(lows: pd.Series, highs: pd.Series, written: _Writer) -> list[str]:
     ends = zip(lows, highs, strict=True)
-    return ["--" if math.isnan(low) else "$[{}, {}]$".format(*map(_math, written([low, high]))) for low, high in ends]
+    return ["$[{}, {}]$".format(*map(_math, written(each))) if math.isfinite(each[1]) else "--" for each in ends]

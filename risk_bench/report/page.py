@@ -61,7 +61,8 @@ def _section(section: Section, title: str) -> str:
     small_print = f"Losses: lower is better. {f'Data hash {data_hash[:12]}; ' if data_hash else ''}{versions}."
     return (
         f"<h2>{escape(heading)}</h2>\n" * (heading != title)
-        + "".join(map(_table, tables.of_reading(records.reading)))
+        + "".join(map(_table, tables.of_decision(records.decision) + tables.of_reading(records.reading)))
+        + "<h2>How fast agents would find the best arm</h2>\n" * bool(records.decision)
         + f'<img alt="The results beside the arms" src="data:image/png;base64,{base64.b64encode(png).decode()}">\n'
         + "".join(map(_table, tables.of_results(records)))
         + f"<p><small>{escape(small_print)}</small></p>\n"

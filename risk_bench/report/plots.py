@@ -1,6 +1,6 @@
 """The figures of a comparison."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -16,7 +16,7 @@ from risk_envs.checks import Integers
 from risk_envs.goals import FixedBudget, FixedConfidence, RealisedRisk, Regret
 
 from ..records import Records
-from . import arm_plots, drawing, statistics, styles, summaries
+from . import arm_plots, drawing, styles, summaries, verdicts
 from .drawing import Line, legend, plain
 
 Overlays = Mapping[str, Callable[[Integers], ArrayLike]]
@@ -32,18 +32,28 @@ def comparison(records: Records, overlays: Overlays, xscale: str | None = None, 
         left = figure.subplots()
     else:
         left, right = figure.subplots(1, 2, width_ratios=(3, 2))
-        (arm_plots.risks_by_regime if records.regime else arm_plots.distributions)(right, records.arms)
+        (arm_plots.risks_by_regime if records.regime else arm_plots.distributions)(right, *_with_leaders(records))
     agents(left, records, overlays, xscale, yscale).set_title(_AGENTS[records.setting["goal"]][1])
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
+def _with_leaders(records: Records) -> tuple[pd.DataFrame, str]:
+    """The arms, with those marked that `lead`, and what that means. For a user's table the verdict decides."""
+    arms = records.arms
+    if not records.decision:
+        return arms.assign(leads=(arms["gap"] == 0) & arms["feasible"]), "lowest risk"
+    keys = zip(arms[records.regime] if records.regime else [None] * len(arms), arms["arm"], strict=True)
+    leaders = {*map(tuple, records.decision["leaders"])}
+    return arms.assign(leads=[key in leaders for key in keys]), "the verdict's leader"
+
+
 def agents(axes: Axes, records: Records, overlays: Overlays, xscale: str | None, yscale: str | None) -> Axes:
     """How they did."""
     lines = _AGENTS[goal := records.setting["goal"]][0](axes, records, styles.of(records.runs["agent"].unique()))
     highest = axes.dataLim.ymax
-    entries = [*lines.items(), *_overlay(axes, records, overlays)]
+    entries = [*_marked(lines.items(), summaries.summary(records).reset_index()), *_overlay(axes, records, overlays)]
     if axes.dataLim.ymax > 5 * highest > 0:  # proven bounds are often thousands of times the truth
         yscale = yscale or "log"
     if goal == FixedBudget.name and records.runs["budget"].nunique() == 1:
@@ -80,8 +90,10 @@ def _overlay(axes: Axes, records: Records, overlays: Overlays) -> Sequence[tuple
 
 def _curves(axes: Axes, records: Records, looks: Looks, ylabel: str) -> Lines:
     steps, lines = records.curves.columns.to_numpy(), {}
+    by_agent = verdicts.counted(records.runs).groupby("agent")
     for agent in summaries.summary(records).index:
-        mean, low, high = statistics.mean_interval(records.curves[records.runs["agent"] == agent])
+        rows = by_agent.get_group(agent)
+        mean, low, high = summaries.curve_interval(records, rows, records.curves.loc[rows.index].to_numpy())
         lines[agent] = axes.plot(steps, mean, **looks[agent])[0]
         # On a logarithmic axis, a band that reaches 0 must not set the limits.
         band = PolyCollection([np.column_stack([[*steps, *steps[::-1]], [*low, *high[::-1]]])], linewidths=0)
@@ -104,14 +116,14 @@ def _error_rates(axes: Axes, records: Records, looks: Looks) -> Lines:
 
 
 def _with_bars(axes: Axes, places: ArrayLike, intervals: pd.DataFrame, look: dict[str, Any]) -> Line:
-    value, low, high = intervals.to_numpy(float).T
+    value, low, high = intervals.replace(np.inf, np.nan).to_numpy(float).T
     return axes.errorbar(places, value, np.maximum([value - low, high - value], 0), capsize=3, **look)
 
 
 def _stopping_times(axes: Axes, records: Records, looks: Looks) -> Lines:
-    lines = {}
+    lines, by_agent = {}, verdicts.counted(records.runs).groupby("agent")
     for agent in summaries.summary(records).index:
-        rows = records.runs[records.runs["agent"] == agent].sort_values("pulls")
+        rows = by_agent.get_group(agent).sort_values("pulls")
         pulls, stopped = [rows["pulls"].iloc[0], *rows["pulls"]], np.cumsum([0, *~rows["undecided"]]) / len(rows)
         lines[agent] = axes.step(pulls, stopped, where="post", markevery=max(len(pulls) // 5, 1), **looks[agent])[0]
     axes.set(xscale="log", xlabel="pulls", ylabel="share of runs that have answered")
@@ -134,8 +146,14 @@ def against(axes: Axes, summary: pd.DataFrame, option: str, goal: str, xscale: s
     elif len(values) <= 8:
         axes.set_xticks(sorted(set(places)), [f"{value:,.12g}" for value in sorted(set(places))])
         axes.set_xticks([], minor=True)
-    legend(axes, entries)
+    legend(axes, _marked(entries, summary))
     return axes
+
+
+def _marked(entries: Iterable[tuple[str, Line]], summary: pd.DataFrame) -> list[tuple[str, Line]]:
+    """An agent that is not ranked must not seem to lead."""
+    ranked = summary.groupby("agent")["ranked"].all()
+    return [(agent + " (not ranked)" * (not ranked[agent]), line) for agent, line in entries]
 
 
 _AGENTS: dict[str, tuple[Callable[[Axes, Records, Looks], Lines], str]] = {

@@ -8,7 +8,7 @@ import pandas as pd
 
 from risk_envs.measures import CVaR
 
-from .statistics import mean_interval
+from . import verdicts
 from .tables import Table
 
 ALL = "all"
@@ -29,12 +29,9 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _ranked(shares: pd.DataFrame) -> list[dict[str, object]]:
-    order, rows = shares.mean().sort_values(kind="stable").index, []
-    for agent in order:
-        behind = map(float, mean_interval(shares[agent] - shares[order[0]]))
-        scores = {"agent": agent, "regret": shares[agent].mean(), "worst_decile": CVaR(0.9).estimate(shares[agent])}
-        rows.append(scores | dict(zip(("behind_leader", "behind_low", "behind_high"), behind, strict=True)))
-    return rows
+    ranking = verdicts.ranking(shares).drop(columns="ranked")
+    scores = pd.DataFrame({"regret": shares.mean(), "worst_decile": shares.apply(CVaR(0.9).estimate)})
+    return scores.loc[ranking.index].join(ranking).rename_axis("agent").reset_index().to_dict("records")
 
 
 def boards(table: pd.DataFrame) -> list[Table]:
@@ -49,12 +46,12 @@ def _board(title: str, table: pd.DataFrame) -> Table:
     problems = [problem for problem in table["problem"].unique() if problem != ALL]
     cells: dict[str, dict[str, str]] = {}
     for row in table.itertuples():
-        of_agent, mark = cells.setdefault(row.agent, {}), " *" * bool(row.behind_leader == 0 or row.behind_low <= 0)
+        of_agent, mark = cells.setdefault(row.agent, {}), " *" * bool(row.best)
         if row.problem == ALL:
             interval = f" ({row.behind_low:.1f} to {row.behind_high:.1f})" * (not math.isnan(row.behind_low))
             of_agent[ALL], of_agent["behind"] = (
                 f"{row.regret:.1f}",
-                f"{row.behind_leader:.1f}{interval}" if row.behind_leader else "leader",
+                f"{row.behind_leader:.1f}{interval}" if row.behind_leader else row.verdict,
             )
         else:
             of_agent[row.problem] = f"{row.regret:.1f} / {row.worst_decile:.1f}{mark}"

@@ -4,12 +4,15 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
+from risk_envs.checks import Floats
 from risk_envs.goals import FixedBudget, FixedConfidence, RealisedRisk, Regret
 from risk_envs.measures import CVaR
 
 from ..records import Records
+from . import verdicts
 from .statistics import FEWEST_SEEDS, mean_interval, share_interval
 
 _FEEDBACK = {"batch": "batches of", "delay": "delay"}
@@ -28,61 +31,105 @@ def title(records: Records) -> str:
     else:
         parts.append(f"{'cap' if setting['delta'] else 'horizon'} {setting['horizon']:,}")
     parts += [f"{words} {setting[key]:,}" for key, words in _FEEDBACK.items() if key in setting]
-    fewest = f"{seeds.min():,} to " * int(seeds.min() < seeds.max())
-    return ", ".join([*filter(None, parts), f"{fewest}{seeds.max():,} seed{'s' * int(seeds.max() > 1)}"])
+    shared = records.runs["seed"][verdicts.paired(records.runs)].nunique()
+    parts.append(
+        f"{seeds.min():,} to " * int(seeds.min() < seeds.max()) + f"{seeds.max():,} seed" + "s" * int(seeds.max() > 1)
+    )
+    parts += [f"compared on the {shared:,} that they share"] * int(shared < seeds.max())
+    return ", ".join(filter(None, parts))
 
 
 def summary(records: Records) -> pd.DataFrame:
-    """That which suits the goal, with each agent's number of `seeds` if those differ."""
-    table, seeds = _SUMMARIES[records.setting["goal"]](records.runs), records.runs.groupby("agent")["seed"].nunique()
+    """That which suits the goal, with each agent's number of stored `seeds` if those differ."""
+    runs, summarise = records.runs, partial(_SUMMARIES[records.setting["goal"]], records)
+    if "budget" in runs and runs["budget"].nunique() > 1:
+        tables = {budget: summarise(rows) for budget, rows in runs.groupby("budget")}
+        order = pd.MultiIndex.from_frame(runs[["agent", "budget"]].drop_duplicates())
+        table = pd.concat(tables, names=["budget"]).swaplevel().loc[order]
+    else:
+        table = summarise(runs)
+    seeds = runs.groupby("agent")["seed"].nunique()
     return table.assign(seeds=table.index.get_level_values("agent").map(seeds)) if seeds.nunique() > 1 else table
 
 
-def _of_answers(runs: pd.DataFrame) -> pd.DataFrame:
-    """A row for each agent, and in a sweep for each budget."""
-    swept = "budget" in runs and runs["budget"].nunique() > 1
+def curve_interval(records: Records, rows: pd.DataFrame, values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of one agent's `values`, which are its score or its curve, and the ends of the 95% interval.
 
-    def summarise(rows: pd.DataFrame) -> pd.Series:
-        wrong = ~(rows["correct"] | rows["undecided"])
-        values = [*share_interval(wrong), rows["undecided"].mean(), *mean_interval(rows["pulls"])]
-        return pd.Series(
-            values, ["error_rate", "error_low", "error_high", "undecided", "pulls", "pulls_low", "pulls_high"]
-        )
-
-    summary = runs.groupby(["agent", "budget"] if swept else "agent", sort=False).apply(summarise)
-    return summary if swept else summary.sort_values("error_rate" if "budget" in runs else "pulls", kind="stable")
-
-
-def _ranking(runs: pd.DataFrame, score: str, beside: str) -> pd.DataFrame:
-    """A row for each agent, the lowest mean `score` first."""
-    by_agent = {agent: rows.set_index("seed") for agent, rows in runs.groupby("agent", sort=False)}
-    ranked = sorted(by_agent, key=lambda agent: by_agent[agent][score].mean())
-    # The leader is picked after the fact, so the 5% is shared among all pairs of agents.
-    confidence = 1 - 0.05 / max(len(ranked) * (len(ranked) - 1) // 2, 1)
-    table = []
-    for agent in ranked:
-        rows = by_agent[agent]
-        mean, low, high = mean_interval(rows[score])
-        differences = (rows[score] - by_agent[ranked[0]][score]).dropna()
-        behind, at_least, _ = mean_interval(differences if differences.size else [math.nan], confidence)
-        table.append(
-            {
-                score: mean,
-                f"{score}_low": low,
-                f"{score}_high": high,
-                "worst_decile": CVaR(0.9).estimate(rows[score]),
-                beside: rows[beside].mean(),
-                "behind_leader": behind,
-                "beyond_noise": bool(at_least > 0 and differences.size >= FEWEST_SEEDS),
-                **({"path_regret": rows["path_regret"].mean()} if "path_regret" in rows else {}),
-            }
-        )
-    return pd.DataFrame(table, index=pd.Index(ranked, name="agent"))
+    A run that leaves the best arm fewer than ln(n) times has staked all on its first draws. Where most do, a run that
+    is lost whole may well not have shown, so the interval allows for the highest possible regret.
+    """
+    if "regret" not in rows:
+        return mean_interval(values)
+    horizon, steps = records.setting["horizon"], records.curves.columns.to_numpy() if values.ndim > 1 else None
+    misses, worst = horizon * (1 - rows["best_arm_share"]), -math.inf
+    if misses.median() < math.log(horizon):
+        gaps = (rows["regret"] / misses).fillna(0) if records.arms.empty else records.arms["gap"]
+        worst = gaps.max() * (horizon if steps is None else steps)
+    mean, low, high = mean_interval(values, worst=worst)
+    return mean, np.maximum(low, 0), high
 
 
-_SUMMARIES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
-    Regret.name: partial(_ranking, score="regret", beside="best_arm_share"),
-    RealisedRisk.name: partial(_ranking, score="realised_risk", beside="mean_loss"),
+def _with_verdicts(
+    figures: pd.DataFrame, runs: pd.DataFrame, scores: pd.Series, unranked: dict[str, str]
+) -> pd.DataFrame:
+    compared = runs[verdicts.paired(runs)].assign(score=scores).pivot(index="seed", columns="agent", values="score")
+    unpaired = {agent: "too few seeds in common" for agent in figures.index if agent not in compared}
+    in_order = compared[[agent for agent in figures.index if agent in compared]]
+    ranking = verdicts.ranking(in_order, unpaired | unranked).drop(columns=["behind_low", "behind_high"])
+    ranking["best"] &= len(unpaired) < len(figures) - 1  # an agent that met no rival has beaten none
+    return figures.loc[ranking.index].join(ranking).rename_axis("agent")
+
+
+def _of_scores(records: Records, runs: pd.DataFrame, score: str, beside: str) -> pd.DataFrame:
+    figures, remarks = {}, {}
+    for agent, rows in verdicts.counted(runs).groupby("agent", sort=False):
+        values = rows[score].to_numpy()
+        figures[agent] = {
+            **dict(
+                zip(
+                    (score, f"{score}_low", f"{score}_high"),
+                    map(float, curve_interval(records, rows, values)),
+                    strict=True,
+                )
+            ),
+            "worst_decile": CVaR(0.9).estimate(values),
+            **{name: rows[name].mean() for name in (beside, "path_regret") if name in rows},
+        }
+        if score == "regret" and values.size >= FEWEST_SEEDS and values.max() - np.median(values) > values.sum() / 4:
+            remarks[agent] = f"; one run is {values.max() / values.sum():.0%} of the mean"
+    table = _with_verdicts(pd.DataFrame.from_dict(figures, orient="index"), runs, runs[score], {})
+    return table.assign(verdict=table["verdict"] + [remarks.get(agent, "") for agent in table.index])
+
+
+def _of_answers(records: Records, runs: pd.DataFrame) -> pd.DataFrame:
+    figures, unranked, delta = {}, {}, records.setting["delta"]
+    for agent, rows in verdicts.counted(runs).groupby("agent", sort=False):
+        undecided = rows["undecided"].mean()
+        rate, low, _ = share_interval(~(rows["correct"] | rows["undecided"]))
+        pulls, fewest, most = map(float, mean_interval(rows["pulls"]))
+        figures[agent] = {
+            "error_rate": rate if undecided < 1 else math.nan,
+            "error_low": low,
+            "error_high": share_interval(~rows["correct"])[2],  # an undecided run might yet have erred
+            "undecided": undecided,
+            "pulls": pulls,
+            "pulls_low": max(fewest, 0) if len(rows) > 1 else fewest,
+            "pulls_high": math.inf if undecided else most,
+        }
+        if delta and low > delta:
+            unranked[agent] = f"it errs more often than delta {delta:g} allows"
+        elif undecided:
+            unranked[agent] = f"{rows['undecided'].sum():,} of {len(rows):,} runs undecided"
+    scores = runs["pulls"] if delta else ~runs["correct"]
+    table = _with_verdicts(pd.DataFrame.from_dict(figures, orient="index"), runs, scores, unranked)
+    doubtful = table["ranked"] & (table["error_rate"] > (delta or 1))
+    table.loc[doubtful, "verdict"] += "; its error may exceed delta"
+    return table.assign(best=table["best"] & ~doubtful)
+
+
+_SUMMARIES: dict[str, Callable[[Records, pd.DataFrame], pd.DataFrame]] = {
+    Regret.name: partial(_of_scores, score="regret", beside="best_arm_share"),
+    RealisedRisk.name: partial(_of_scores, score="realised_risk", beside="mean_loss"),
     FixedBudget.name: _of_answers,
     FixedConfidence.name: _of_answers,
 }

@@ -1,51 +1,25 @@
 """Results as tables of text, for the terminal and for reports."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pandas as pd
 
+from risk_envs.files import Json
 from risk_envs.goals import FixedBudget, FixedConfidence, RealisedRisk, Regret
 
 from ..records import Records
 from . import summaries
-from .statistics import FEWEST_SEEDS
+from .numbers import figure, figures, interval
 
 LISTED_ARMS = 30
-_MOST_DIGITS = 12
 
 
 class Table(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
-
-
-def figure(value: float, digits: int = 4) -> str:
-    """So many significant digits, or all of the whole ones."""
-    if math.isnan(value):
-        return "n/a"
-    if 1000 <= abs(value) < 1e12:
-        return f"{value:,.{max(digits - len(str(int(abs(value)))), 0)}f}"
-    return f"{value:.{digits}g}"
-
-
-def figures(values: Iterable[float]) -> list[str]:
-    """Each with the digits that it takes to tell them all apart, but for rounding errors.
-
-    >>> figures([100.01, 100.04, 7])
-    ['100.01', '100.04', '7']
-    """
-    listed = list(values)
-    distinct = len({figure(value, _MOST_DIGITS) for value in listed})
-    tries = ([figure(value, digits) for value in listed] for digits in range(4, _MOST_DIGITS + 1))
-    return next(texts for texts in tries if len(set(texts)) >= distinct)
-
-
-def interval(low: float, high: float) -> str:
-    """Both ends of an interval."""
-    return "n/a" if math.isnan(low) else " to ".join(figures([low, high]))
 
 
 def markdown(table: Table) -> str:
@@ -59,15 +33,35 @@ def of_reading(reading: dict[str, str]) -> list[Table]:
     return [Table("What was read", [], [list(line) for line in reading.items()])] if reading else []
 
 
+def of_sentences(title: str, sentences: list[str]) -> Table:
+    """A line for each."""
+    return Table(title, [], [[sentence] for sentence in sentences])
+
+
+def of_decision(decision: Json) -> list[Table]:
+    """The verdict on the arms of a table of losses, if there was one."""
+    return [Table(*table) for table in decision.get("tables", ())]
+
+
 def of_results(records: Records, with_arms: bool = True) -> list[Table]:
-    """The arms, the agents, and any failures."""
-    arms = [] if records.arms.empty or not with_arms else [_regimes(records) if records.regime else _arms(records)]
-    agents = _AGENTS[records.setting["goal"]](records)
-    if "seeds" in (summary := summaries.summary(records)):
-        rows = [[*row, f"{seeds:,}"] for row, seeds in zip(agents.rows, summary["seeds"], strict=True)]
-        agents = Table(agents.title, [*agents.header, "seeds"], rows)
+    """The arms, unless there is a verdict on those; the agents; and any cautions and failures."""
+    shows_arms = with_arms and not (records.arms.empty or records.decision)
+    arms = [_regimes(records) if records.regime else _arms(records)] if shows_arms else []
+    if arms and records.reading:  # an earlier version stored no verdict
+        arms = [arms[0]._replace(title=f"{arms[0].title}, as simulated; risk-bench inspect says how sure that is")]
+    summary = summaries.summary(records)
+    columns = {"agent": [_label(each) for each in summary.index], **_AGENTS[records.setting["goal"]](summary)}
+    columns |= {"path regret": [*map(figure, summary["path_regret"])]} if "path_regret" in summary else {}
+    columns |= {"seeds": [f"{seeds:,}" for seeds in summary["seeds"]]} if "seeds" in summary else {}
+    rows = [list(row) for row in zip(*columns.values(), summary["verdict"], strict=True)]
+    title = "Agents, simulated on resamples of the table" if records.reading else "Agents"
+    agents = Table(title, [*(name.strip() for name in columns), "verdict"], rows)
     failures = Table("Failed, and left out", ["agent", "error"], [list(each) for each in records.failures.items()])
-    return [*arms, agents, *[failures] * bool(failures.rows)]
+    return [*arms, agents, *(each for each in (of_sentences("Caution", records.cautions), failures) if each.rows)]
+
+
+def _label(index: str | tuple[str, int]) -> str:
+    return "{}, budget {:,}".format(*index) if isinstance(index, tuple) else index
 
 
 def _arms(records: Records) -> Table:
@@ -85,7 +79,7 @@ def _regimes(records: Records) -> Table:
     rows = []
     for regime, arms in records.arms.groupby(records.regime, sort=False):
         lowest_mean = arms["arm"][arms["mean"] == arms["mean"].min()]
-        best = first_two(dict(zip(arms["arm"], arms["risk"], strict=True)))
+        best = _first_two(dict(zip(arms["arm"], arms["risk"], strict=True)))
         rows.append(
             [regime, f"{arms['share'].iloc[0]:.1%}", *best, lowest_mean.iloc[0] if len(lowest_mean) == 1 else "a tie"]
         )
@@ -93,59 +87,42 @@ def _regimes(records: Records) -> Table:
     return Table(f"The best arm in each {records.regime}", header, rows)
 
 
-def first_two(risks: dict[str, float]) -> list[str]:
+def _first_two(risks: dict[str, float]) -> list[str]:
     """The two arms of lowest risk, each with that; an empty text for one that is lacking."""
     ranked = sorted(risks, key=risks.__getitem__)[:2]
     places = [f"{name} ({text})" for name, text in zip(ranked, figures(map(risks.__getitem__, ranked)), strict=True)]
     return [*places, ""][:2]
 
 
-def _against_leader(row: pd.Series, seeds: int) -> str:
-    if not seeds:
-        return "no seed in common"
-    verdict = "too few seeds" if seeds < FEWEST_SEEDS else "beyond noise" if row["beyond_noise"] else "within noise"
-    return f"+{figure(row['behind_leader'])}, {verdict}"
+Columns = dict[str, list[str]]
 
 
-def _ranking(records: Records, score: str, beside: str, heading: str, shown: Callable[[float], str]) -> Table:
-    summary, seeds = summaries.summary(records), records.runs.groupby("agent")["seed"].agg(set)
-    leader = summary.index[0]
-    rows = [
-        [
-            agent,
-            mean,
-            interval(row[f"{score}_low"], row[f"{score}_high"]),
-            figure(row["worst_decile"]),
-            shown(row[beside]),
-            "leader" if agent == leader else _against_leader(row, len(seeds[agent] & seeds[leader])),
-        ]
-        for mean, (agent, row) in zip(figures(summary[score]), summary.iterrows(), strict=True)
-    ]
-    header = ["agent", score.replace("_", " "), "95% interval", "worst decile", heading, "against leader"]
-    if "path_regret" in summary:
-        header.append("path regret")
-        rows = [[*row, figure(value)] for row, value in zip(rows, summary["path_regret"], strict=True)]
-    return Table("Agents", header, rows)
+def _intervals(summary: pd.DataFrame, stem: str) -> list[str]:
+    return [*map(interval, summary[f"{stem}_low"], summary[f"{stem}_high"])]
 
 
-def _identification(records: Records) -> Table:
-    rows = [
-        [
-            "{}, budget {:,}".format(*row.Index) if isinstance(row.Index, tuple) else row.Index,
-            figure(row.error_rate),
-            interval(row.error_low, row.error_high),
-            figure(row.pulls),
-            interval(row.pulls_low, row.pulls_high),
-            f"{row.undecided:.1%}",
-        ]
-        for row in summaries.summary(records).itertuples()
-    ]
-    return Table("Agents", ["agent", "error rate", "95% interval", "pulls", "95% interval", "undecided"], rows)
+def _ranking(summary: pd.DataFrame, score: str, beside: str, heading: str, shown: Callable[[float], str]) -> Columns:
+    return {
+        score.replace("_", " "): figures(summary[score]),
+        "95% interval": _intervals(summary, score),
+        "worst decile": [*map(figure, summary["worst_decile"])],
+        heading: [*map(shown, summary[beside])],
+    }
 
 
-_AGENTS: dict[str, Callable[[Records], Table]] = {
-    Regret.name: lambda records: _ranking(records, "regret", "best_arm_share", "best-arm pulls", "{:.1%}".format),
-    RealisedRisk.name: lambda records: _ranking(records, "realised_risk", "mean_loss", "mean loss", figure),
+def _identification(summary: pd.DataFrame) -> Columns:
+    return {
+        "error rate": [*map(figure, summary["error_rate"])],
+        "95% interval": _intervals(summary, "error"),
+        "pulls": ["at least " * math.isinf(row.pulls_high) + figure(row.pulls) for row in summary.itertuples()],
+        "95% interval ": ["n/a" if text.endswith("inf") else text for text in _intervals(summary, "pulls")],
+        "undecided": [f"{share:.1%}" for share in summary["undecided"]],
+    }
+
+
+_AGENTS: dict[str, Callable[[pd.DataFrame], Columns]] = {
+    Regret.name: lambda summary: _ranking(summary, "regret", "best_arm_share", "best-arm pulls", "{:.1%}".format),
+    RealisedRisk.name: lambda summary: _ranking(summary, "realised_risk", "mean_loss", "mean loss", figure),
     FixedBudget.name: _identification,
     FixedConfidence.name: _identification,
 }

@@ -3,17 +3,22 @@
 import io
 import pickle
 import random
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import TypeVar
 
 import cloudpickle
 import numpy as np
 from gymnasium.utils import EzPickle
+from gymnasium.wrappers import HumanRendering, RecordEpisodeStatistics, RecordVideo, RenderCollection
 
+from risk_envs.envs.layers import GymEnv, layers
 from risk_envs.values import Value
 
 _Thing = TypeVar("_Thing")
 Generator = np.random.BitGenerator | random.Random
+_RECORDERS = (RecordVideo, RecordEpisodeStatistics, RenderCollection, HumanRendering)
 
 
 def _global_generators() -> dict[str, object]:
@@ -46,17 +51,18 @@ def packed(original: object) -> bytes:
     return buffer.getvalue()
 
 
-def copied(original: _Thing) -> tuple[_Thing, list[Generator]]:
+def copied(original: _Thing, sharing: Collection[int] = ()) -> tuple[_Thing, list[Generator]]:
     """As `deepcopy`, but a lambda or a local function is copied too, with all that it refers to.
 
     Shared, it would go on reading the original environment, or carry one run's state into the next.
-    Returns the copy, and the random generators within it.
+    The objects whose ids are in `sharing` are not copied. Returns the copy, and the random generators within it.
     """
     buffer, shared = io.BytesIO(), []
 
     class SharingPacker(_Packer):
         def persistent_id(self, part: object) -> int | None:
-            if not isinstance(part, type | ModuleType | Value):
+            is_law = type(part).__module__.startswith("scipy.stats") and hasattr(part, "icdf")  # which a copy corrupts
+            if not (isinstance(part, type | ModuleType | Value) or is_law or id(part) in sharing):
                 return None
             shared.append(part)
             return len(shared) - 1
@@ -71,10 +77,31 @@ def copied(original: _Thing) -> tuple[_Thing, list[Generator]]:
     return Unpacker(buffer).load()
 
 
-def can_be_copied(original: object) -> bool:
+@contextmanager
+def borrowed(env: GymEnv) -> Iterator[None]:
+    """Meanwhile each layer works on a copy of its attributes: it ends as it began, yet its holders see it move.
+
+    A layer whose attributes cannot be copied works on its own, and so does one whose purpose is to keep a record.
+    """
+    stack = list(layers(env))
+    before, ids = [dict(vars(layer)) for layer in stack], {*map(id, stack)}
+    copyable = [not isinstance(layer, _RECORDERS) and can_be_copied(vars(layer), ids) for layer in stack]
+    copies = copied([attributes if can else {} for attributes, can in zip(before, copyable, strict=True)], ids)[0]
+    try:
+        for layer, attributes in zip(stack, copies, strict=True):
+            vars(layer).update(attributes)
+        yield
+    finally:
+        for layer, attributes, can in zip(stack, before, copyable, strict=True):
+            if can:
+                vars(layer).clear()
+            vars(layer).update(attributes if can else {key: attributes[key] for key in attributes.keys() & {"env"}})
+
+
+def can_be_copied(original: object, sharing: Collection[int] = ()) -> bool:
     """Whether `copied` takes it."""
     try:
-        copied(original)
+        copied(original, sharing)
     except Exception:  # a lock, an open file or a connection, each with an error of its own
         return False
     return True

@@ -21,6 +21,8 @@ from risk_envs.envs.layers import GymEnv
 from risk_envs.scenarios.contextual import ArmsByContext
 
 from ..data import is_frame, is_path, read_arms
+from ..data.arms import read
+from ..data.options import Options
 from .feedback import Feedback
 from .foreign import ForeignEnv
 from .given import GivenEnv
@@ -29,7 +31,7 @@ from .ours import OurEnv
 EnvArgument: TypeAlias = str | GymEnv | PathLike[str] | pd.DataFrame
 """An id, an environment, or a table of losses as a path or a frame."""
 
-_READING = set(inspect.signature(read_arms).parameters)
+_READING = {name: each.default for name, each in inspect.signature(read_arms).parameters.items()}
 _OF_A_FOREIGN_RUN = set(inspect.signature(ForeignEnv).parameters)
 _NONE_MEANS_SOMETHING = ("instance_seed",)
 
@@ -46,7 +48,7 @@ def resolve(env: EnvArgument, **options: object) -> GivenEnv:
     given: dict[str, Any] = {
         key: value for key, value in options.items() if value is not None or key in _NONE_MEANS_SOMETHING
     }
-    reading, feedback = {key: given.pop(key) for key in _READING & given.keys()}, _popped_feedback(given)
+    reading, feedback = {key: given.pop(key) for key in _READING.keys() & given.keys()}, _popped_feedback(given)
     resolved = _served(_resolved(env, given, reading), feedback)
     spec = env.unwrapped.spec if isinstance(env, gym.Env) else None
     resolved.options = (spec.kwargs if spec and spec.id in IDS else {}) | given | reading
@@ -55,8 +57,10 @@ def resolve(env: EnvArgument, **options: object) -> GivenEnv:
 
 def _resolved(env: EnvArgument, given: dict[str, Any], reading: dict[str, Any]) -> GivenEnv:
     if is_table(env):
-        arms = read_arms(env, **reading)
-        return named("table" if is_frame(env) else Path(cast(str, env)).name, arms, given, arms.reading)
+        arms, table = read(env, Options(**_READING | reading))
+        made = named("table" if is_frame(env) else Path(cast(str, env)).name, arms, given, arms.reading)
+        made.table = table
+        return made
     if reading:
         raise ValueError(f"{min(reading)} is an option for a table of losses, which {env} is not")
     if isinstance(env, str):

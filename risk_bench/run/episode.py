@@ -78,6 +78,8 @@ def rehearse(given: GivenEnv, agent: Player) -> None:
 def _runs_compiled(env: Playing, agent: Player) -> bool:
     if env.blocks is None or not (isinstance(agent, CompiledAgent | Composite) and agent.runs_compiled):
         return False
+    if hasattr(agent, "done") and not agent.identifies:  # a subclass's own, which no kernel asks
+        return False
     return (agent.problem.n_arms, agent.problem.contexts) == (env.problem.n_arms, env.problem.contexts)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from agents import Agent, Composite
+from agents import Agent
 from agents.supply import known_before
 from risk_envs import checks
 from risk_envs.checks import Flags
@@ -38,26 +38,25 @@ class Served:
         self._agent: Any = agent
         self._feedback, self._pulls, self._has_contexts = feedback, pulls, has_contexts
         self._names_context = has_contexts and "observation" in inspect.signature(agent.update).parameters
-        takes_mask = has_contexts and "allowed" in inspect.signature(agent.act).parameters
-        self._takes_mask = takes_mask and not isinstance(agent, Composite)
+        self._takes_mask = "allowed" in inspect.signature(agent.act).parameters
         self._waiting, self._steps = deque[tuple[int, float, object]](), 0
         self._act: Callable[..., int] = agent.act
 
     def act(self, observation: object, offered: Flags | None) -> int:
-        """The next choice. An agent that reads the contexts itself is told what is `offered`, if it can be."""
+        """The next choice. The agent is told what is `offered`, if it can be."""
         if self._feedback.batch > 1 and self._steps % self._feedback.batch == 0:
-            self._act = self._new_batch(min(self._feedback.batch, self._pulls - self._steps))
+            self._act = self._new_batch(min(self._feedback.batch, self._pulls - self._steps), offered is not None)
         return (
             self._act(observation, allowed=offered)
             if self._takes_mask and offered is not None
             else self._act(observation)
         )
 
-    def _new_batch(self, size: int) -> Callable[..., int]:
+    def _new_batch(self, size: int, is_masked: bool) -> Callable[..., int]:
         """A user's own `act_many` makes it, unless the contexts would have to be known ahead."""
         agent, is_ours = self._agent, isinstance(self._agent, Agent)
         has_its_own = agent.has_own_batches if is_ours else hasattr(agent, "act_many")
-        if has_its_own and not self._has_contexts:
+        if has_its_own and not (self._has_contexts or is_masked):
             if len(chosen := deque(agent.act_many(size))) != size:
                 raise ValueError(f"act_many({size}) gave {len(chosen)} choices")
             return lambda observation: chosen.popleft()

@@ -7,10 +7,11 @@ import gymnasium as gym
 from numpy.typing import ArrayLike
 
 from risk_envs import Problem, checks
-from risk_envs.envs.layers import GymEnv, Info, time_limit
+from risk_envs.envs.layers import GymEnv, Info, layers, time_limit
 from risk_envs.goals import RealisedRisk
 from risk_envs.measures import Measure
 from risk_envs.scenarios import Knowledge
+from wrappers.inside import reshaper_in
 
 from .given import TRIAL_PULLS, GivenEnv, Playing, Unrunnable
 
@@ -38,6 +39,9 @@ class ForeignEnv(GivenEnv):
             raise Unrunnable(
                 f"{env} is not a risk-envs environment, so it has no measure; give one, as risk='cvar:0.95'"
             )
+        beneath = layers(reshaper_in(env) or env)
+        if any(isinstance(layer, gym.wrappers.NormalizeReward) for layer in beneath):
+            raise Unrunnable(f"NormalizeReward rescales the losses of {env} as they come; compare without it")
         super().__init__(env)
         told = Knowledge.declared(support, sigma, outcomes)
         self.problem, self._spans_episodes = told.problem(int(env.action_space.n), risk), horizon is not None

@@ -1,15 +1,20 @@
 """The environment as the user gave it, with all its wrappers: honoured, or refused with the reason."""
 
+import math
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cached_property
+from itertools import compress
 from typing import ParamSpec, SupportsFloat, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from risk_envs import Problem, checks
-from risk_envs.answers import Verdict
+from risk_envs.answers import AnswerKey, Verdict
+from risk_envs.arms import Arm
 from risk_envs.checks import Flags
 from risk_envs.envs.base import BanditEnv
 from risk_envs.envs.layers import GymEnv, Info, layers, without_checks
@@ -20,9 +25,11 @@ from risk_envs.problem import Answer
 from risk_envs.scenarios import Instance, Regimes
 from wrappers.inside import ReadsLosses, reshaper_in
 
+from ..data.tidy import Tidy
+from ..report.inspection import Inspection
 from .copying import can_be_copied, copied
 from .feedback import Feedback
-from .truth import no_arms
+from .truth import cautions, no_arms
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -46,6 +53,7 @@ class GivenEnv(ABC):
         description: What results must say of it beyond its name.
         options: Those that it was made with.
         feedback: When agents learn their losses.
+        table: The user's table that the arms came from, if they came from one.
     """
 
     problem: Problem
@@ -56,6 +64,7 @@ class GivenEnv(ABC):
     is_stock = shuffles = False
     description = ""
     feedback = Feedback()
+    table: Tidy | None = None
 
     def __init__(self, env: GymEnv) -> None:
         self._env, core = without_checks(env), env.unwrapped
@@ -81,7 +90,27 @@ class GivenEnv(ABC):
         named = self.instance.named if self.instance else self.regimes and self.regimes.arm_names
         plain = {key: value for key, value in as_plain(self.options).items() if _is_plain(value)}
         names = [*map(str, named or range(self.problem.n_arms))]
-        return {"reading": self.reading, "arm_names": names, "options": plain}
+        return {"reading": self.reading, "arm_names": names, "options": plain, **self._findings}
+
+    @cached_property
+    def _findings(self) -> Json:
+        instances = self.regimes.instances if self.regimes else {"": self.instance} if self.instance else {}
+        decision = {} if self.table is None else self.inspection().as_plain()
+        return {"decision": decision, "cautions": cautions(instances, self.problem)}
+
+    def inspection(self, support: tuple[float, float] = (-math.inf, math.inf)) -> Inspection:
+        """The verdict on its known arms. Under a constraint, only those that seem to meet it take part."""
+        arms: dict[str | None, dict[str, Arm]] = {}
+        if self.regimes:
+            arms |= {name: each.named for name, each in self.regimes.instances.items()}
+        elif self.instance:
+            feasible = AnswerKey(self.instance, self.problem).feasible
+            arms[None] = dict(compress(self.instance.named.items(), feasible | (not feasible.any())))
+        kind, (samples, others, _) = self.regimes.kind if self.regimes else None, self.table or (None, None, None)
+        return Inspection(self.problem.risk, arms, kind, samples, others, self.reading, support)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"table": None}  # which no run needs
 
     def data_hash(self) -> str | None:
         """Of the arms and the measures."""
@@ -121,6 +150,8 @@ class GivenEnv(ABC):
 
 
 def _is_plain(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_plain(each) for key, each in value.items())
     return (
         all(map(_is_plain, value)) if isinstance(value, list | tuple) else isinstance(value, str | int | float | None)
     )
@@ -173,8 +204,8 @@ class Playing(ABC):
         return 0
 
     def offered(self) -> Flags | None:
-        """Which arms may be pulled now, unless that is all of them in every context."""
-        return None
+        """Which arms may be pulled now, by a user's `action_masks`; None where all of them always may."""
+        return None if self._masks is None else np.asarray(self.guarded(self._masks), bool)
 
     def answer(self, recommendation: Answer) -> Verdict:
         """Give the agent's answer."""
@@ -197,6 +228,10 @@ class Playing(ABC):
     def _reset(self, seed: int | None) -> None:
         self.observation, _ = self._sized("reset", self.guarded(self._env.reset, seed=seed), 2)
         self.ended, self._reshaper = False, reshaper_in(self._env)
+        masks = getattr(
+            next((each for each in layers(self._env) if hasattr(each, "action_masks")), None), "action_masks", None
+        )
+        self._masks = None if isinstance(getattr(masks, "__self__", None), BanditEnv) else masks
         ours = (each for each in layers(self._env) if isinstance(each, ReadsLosses) and each.replaces_observation)
         self._statistics = next((each for each in ours if each.observation_space is self._env.observation_space), None)
 

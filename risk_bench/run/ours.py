@@ -80,8 +80,10 @@ class _OurRun(Playing):
         return self._bandit.context
 
     def offered(self) -> Flags | None:
-        contexts = self.problem.contexts
-        return contexts.masks(self.problem.n_arms)[self._bandit.context] if contexts and contexts.offered else None
+        contexts, own = self.problem.contexts, None if self.goal.identifies else super().offered()
+        if not (contexts and contexts.offered):
+            return own
+        return contexts.masks(self.problem.n_arms)[self._bandit.context] & (True if own is None else own)
 
     def answer(self, recommendation: Answer) -> Verdict:
         """It goes through the wrappers, which may renumber the arms."""

@@ -1,6 +1,8 @@
 """What is true of an environment's arms, in forms that outlive the environment."""
 
 import math
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from risk_envs import Problem
 from risk_envs.answers import AnswerKey
 from risk_envs.arms import Arm
 from risk_envs.checks import Floats
+from risk_envs.measures import Measure
 from risk_envs.scenarios import Instance, Regimes
 
 _PLOTTED_ARMS = 12
@@ -53,3 +56,36 @@ def _bin_edges(arms: list[Arm]) -> Floats:
 
 def _masses(arm: Arm, edges: Floats) -> Floats:
     return -np.diff([arm.survival(edge) for edge in edges])
+
+
+def cautions(instances: Mapping[str, Instance], problem: Problem) -> list[str]:
+    """A sentence for each of a few arms whose standing no sample can settle, since a measure jumps right at its law."""
+    found = (
+        f"No sample can settle the {measure!r} of {name}{f' in {regime}' * bool(regime)}: the level lies at the edge "
+        f"of an atom, so its estimate jumps between {low:.4g} and {high:.4g} however often it is pulled. "
+        "Move the level a little."
+        for measure in filter(None, (problem.risk, problem.constraint))
+        if math.isinf(measure.holder(1.0)[0])
+        for regime, instance in instances.items()
+        for name, low, high in _unsettled(instance, measure, problem.limit if measure is problem.constraint else None)
+    )
+    return list(islice(found, 3))
+
+
+def _unsettled(instance: Instance, measure: Measure, limit: float | None) -> Iterator[tuple[str, float, float]]:
+    """The arms whose jump spans the `limit`, or else the lowest risk of the others."""
+    lowest = np.sort(instance.risks)[:2]
+    for (name, arm), risk in zip(instance.named.items(), instance.risks, strict=True):
+        if arm.outcomes is not None or arm.parts():
+            rival = lowest[-1 if risk == lowest[0] else 0] if limit is None else limit
+            (low, high), nearer = _disturbed(measure, arm, 1e-6), _disturbed(measure, arm, 1e-8)
+            least = 0 if arm.outcomes is not None else (arm.quantile(0.99) - arm.quantile(0.01)) / 100  # above a cell
+            if low <= rival < high and np.ptp(nearer) > max(0.9 * (high - low), least):
+                yield name, low, high
+
+
+def _disturbed(measure: Measure, arm: Arm, share: float) -> list[float]:
+    """The risk once this share of the mass has moved to the arm's lowest loss, and once it has to its highest."""
+    atoms, weights = arm.discretised(4096)
+    moved = [(1 - share) * weights + share * (np.arange(atoms.size) == end) for end in (0, atoms.size - 1)]
+    return sorted(measure.risk(atoms, each) for each in moved)

@@ -53,6 +53,18 @@ def make_vec_env(
     return envs
 
 
+class _LastInfo(dict[str, Any]):
+    """A `VecMonitor` would replace the episode's return by the sum of the relative rewards, which ranks no policy."""
+
+    def copy(self) -> "_LastInfo":
+        return _LastInfo(self)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if key == "episode" and key in self:
+            value["r"] = self[key]["r"]  # in place, since the monitor then writes its own dict to its file
+        super().__setitem__(key, value)
+
+
 class RiskVecEnv(VecEnv):
     """It is its own `Monitor`. The return that it reports is minus the sum of the pulled arms' true risks.
 
@@ -88,7 +100,7 @@ class RiskVecEnv(VecEnv):
         infos = [dict(zip(columns, row, strict=True)) for row in rows]
         for copy in np.flatnonzero(ended).tolist():
             episode = {"r": float(self._returns[copy]), "l": int(self._lengths[copy]), "t": time.time() - self._began}
-            infos[copy] |= {"terminal_observation": info["final_obs"][copy], "episode": episode}
+            infos[copy] = _LastInfo(infos[copy], terminal_observation=info["final_obs"][copy], episode=episode)
             if "correct" in facts:
                 infos[copy]["is_success"] = infos[copy]["correct"]
         self._returns[ended], self._lengths[ended] = 0, 0
@@ -101,7 +113,12 @@ class RiskVecEnv(VecEnv):
         return cast(Sequence[np.ndarray], self._bandits.render())
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self._bandits, attr_name) for _ in self._get_indices(indices)]
+        copies = self._get_indices(indices)
+        if attr_name in ("observation_space", "action_space"):
+            return [getattr(self._envs, f"single_{attr_name}") for _ in copies]
+        if attr_name == "action_masks":
+            return [lambda copy=copy: self.env_method(attr_name, indices=copy)[0] for copy in copies]
+        return [self._bandits.attribute_of(copy, attr_name) for copy in copies]
 
     def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         raise ValueError(f"the copies are stepped as one, so {attr_name} cannot be set; give it to make_vec_env")

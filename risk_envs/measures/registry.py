@@ -1,6 +1,7 @@
 """The measures that have a text form."""
 
 import inspect
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -33,6 +34,8 @@ MEASURES: dict[str, type[Measure]] = {
     "expectile": Expectile,
     "cpt": CPT,
 }
+_OTHER_NAMES = dict.fromkeys(["p", "q", "percentile", "quantile", "var"], "var") | {"evar": "evar"}
+_OTHER_NAMES |= dict.fromkeys(["cvar", "es", "tvar", "avar", "cte"], "cvar")
 
 
 def as_measure(risk: Measure | str) -> Measure:
@@ -47,6 +50,7 @@ def as_measure(risk: Measure | str) -> Measure:
         MeanCVaR(alpha=0.9, mean_weight=0.25)
     """
     if isinstance(risk, str):
+        _refuse_shorthand(risk)
         factory, options = names.parse("measure", risk, MEASURES)
         risk = factory(**options)
     if isinstance(risk, Mapping):
@@ -62,6 +66,16 @@ def as_measure(risk: Measure | str) -> Measure:
             "override risk(atoms, weights), from which all three follow"
         )
     return risk
+
+
+def _refuse_shorthand(text: str) -> None:
+    """Other fields write p99, ES 97.5 or CVaR(0.95). Some count the level from the other end, so none is assumed."""
+    found = re.fullmatch(rf"({'|'.join(_OTHER_NAMES)})[ _@(:-]*(\d*\.?\d+)[%)]*", text.lower().replace("median", "p50"))
+    if found and text.lower().partition(":")[0].strip() not in MEASURES:
+        level = float(found[2])
+        while level >= 1:
+            level /= 100 if level < 100 else 10
+        raise ValueError(f"unknown measure {text!r}; did you mean '{_OTHER_NAMES[found[1]]}:{level:.10g}'?")
 
 
 def registered(measure: object) -> tuple[str, dict[str, object]] | None:

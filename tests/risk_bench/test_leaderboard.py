@@ -35,8 +35,9 @@ def test_the_interval_is_that_of_a_paired_test():
     regrets = {"uniform": np.full(seeds, 200.0), "a": 50 + luck, "b": 52 + luck + rng.normal(size=seeds)}
     runs = pd.DataFrame(regrets).rename_axis("seed").reset_index().melt("seed", var_name="agent", value_name="regret")
     row = Leaderboard(runs.assign(risk="r", horizon=1, problem="p"), {}).summary().query("agent == 'b'").iloc[0]
-    paired = stats.ttest_rel(regrets["b"] / 2, regrets["a"] / 2).confidence_interval()
-    assert (row["behind_low"], row["behind_high"]) == pytest.approx(paired) and paired.low > 0
+    paired = stats.ttest_rel(regrets["b"] / 2, regrets["a"] / 2).confidence_interval(1 - 0.05 / 3)
+    assert 0 < row["behind_low"] <= paired.low + 1e-9 and paired.high <= row["behind_high"] + 1e-9
+    assert row["behind_high"] - row["behind_low"] < 1.5 * (paired.high - paired.low)
 
 
 def test_a_failure_is_reported_and_a_taken_label_refused():

@@ -122,7 +122,7 @@ def test_a_further_agent_runs_alone_and_the_others_stay(tmp_path, monkeypatch):
         "greedy": 2,
     }
     assert Results.load(tmp_path).title.endswith("2 to 3 seeds") and "Seeds" in Results.load(tmp_path).to_latex()
-    assert "no seed in common" in (tmp_path / "report.html").read_text()
+    assert "too few seeds in common" in (tmp_path / "report.html").read_text()
     with pytest.raises(ValueError, match="its agent lcb is LCB"):
         compare(FLIGHTS, {"lcb": "greedy"}, 3, out=tmp_path)
 
@@ -203,19 +203,19 @@ def test_the_latex_table_has_intervals_marks_the_leader_and_escapes_labels():
         return type("Always", (), {"act": lambda *_: arm, "update": lambda *_, loss: None})()
 
     players = {r"[50%] a_b & \c{d} ~$#^": partial(always, 1), "best--ever": partial(always, 0)}
-    results = compare(RiskBanditEnv([[0.0], [1234.0]], horizon=10), players, 2)
+    results = compare(RiskBanditEnv([[0.0], [1234.0]], horizon=10), players, 5)
     assert results.to_latex(caption="5% of it", label="tab:r").splitlines() == [
         r"\begin{table}",
         r"\centering",
         r"\caption{5\% of it}",
         r"\label{tab:r}",
-        r"\begin{tabular}{lrrr}",
+        r"\begin{tabular}{lrrrl}",
         r"\toprule",
-        r"Agent & Regret & 95\% interval & Worst decile \\",
+        r"Agent & Regret & 95\% interval & Worst decile & Verdict \\",
         r"\midrule",
-        r"\textbf{best-{}-ever} & $\mathbf{0}$ & $[0, 0]$ & $0$ \\",
+        r"\textbf{best-{}-ever} & $\mathbf{0}$ & $[0, 6{,}314]$ & $0$ & leader \\",
         r"{[}50\%] a\_b \& \textbackslash{}c\{d\} \textasciitilde{}\$\#\textasciicircum{} & "
-        r"$12{,}340$ & $[12{,}340, 12{,}340]$ & $12{,}340$ \\",
+        r"$12{,}340$ & $[12{,}340, 12{,}340]$ & $12{,}340$ & +12,340, beyond noise \\",
         r"\bottomrule",
         r"\end{tabular}",
         r"\end{table}",
@@ -225,12 +225,12 @@ def test_the_latex_table_has_intervals_marks_the_leader_and_escapes_labels():
 
 
 @pytest.mark.parametrize(
-    ("id", "options", "leaders"), [("Budget", {"budgets": [20, 50]}, 2), ("Confidence", {"horizon": 50}, 1)]
+    ("id", "options", "verdicts"), [("Budget", {"budgets": [20, 50]}, 2), ("Confidence", {"horizon": 50}, 0)]
 )
-def test_identification_has_a_latex_table_too(id, options, leaders):
+def test_identification_has_a_latex_table_too(id, options, verdicts):
     text = compare(f"RiskBandit/Flights{id}-v0", ["sr" if id == "Budget" else "qlucb"], 3, **options).to_latex()
     assert (
-        text.count(r"\textbf") == leaders and len({line.count("&") for line in text.splitlines() if "&" in line}) == 1
+        text.count("no rival") == verdicts and len({line.count("&") for line in text.splitlines() if "&" in line}) == 1
     )
 
 

@@ -170,7 +170,7 @@ def test_the_search_finds_the_threshold_of_an_exact_learner_in_any_units(unit, t
     (restored := make()).restore(tmp_path / "episode.json")
     ours, theirs = (evaluate(each, best_reply(each), "cvar:0.75", 3000) for each in (env, restored))
     assert ours.totals.tolist() == theirs.totals.tolist() and set(ours.totals) == {-1.5 * unit, 0}
-    assert ours.interval.low < -0.75 * unit < ours.interval.high and env.terms == restored.terms
+    assert ours.interval.low < -0.75 * unit < ours.interval.high and env.best_threshold == restored.best_threshold
 
 
 def test_the_threshold_and_the_units_follow_the_totals():

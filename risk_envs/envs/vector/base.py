@@ -1,6 +1,8 @@
 """What the vector environments share: shuffling, and Gymnasium's three ways to reset a copy."""
 
 from abc import abstractmethod
+from copy import copy as shallow_copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ... import checks
 from ...checks import Flags, Floats, Integers
+from ...scenarios import StationaryEpisode
 from ...scenarios.batches import Batch, batch_of
 from .. import rendering
 from ..base import BanditEnv
@@ -18,6 +21,8 @@ from ..layers import Info
 
 MAX_CELLS = 100_000_000
 """Copies times arms."""
+_DESCRIPTIVE = {"arms", "arm_names", "arm_order", "risks", "gaps", "feasible", "true_values", "max_pulls", "shuffle"}
+_DESCRIPTIVE |= {"problem", "scenario", "goal", "spec", "metadata", "render_mode"}
 
 
 class Steps(NamedTuple):
@@ -57,11 +62,11 @@ class VectorBanditEnv(VectorEnv):
         self.scenario, self.goal, self.problem = bandit.scenario, bandit.goal, bandit.problem
         n_arms, self._shuffles = self.problem.n_arms, bandit.shuffle
         self.num_envs = checks.integer("num_envs", num_envs, 1, MAX_CELLS // n_arms)
-        self.autoreset_mode, self.render_mode, self.spec = (
-            AutoresetMode(autoreset_mode),
-            bandit.render_mode,
-            bandit.spec,
-        )
+        self.autoreset_mode, self.render_mode, self._bandit = AutoresetMode(autoreset_mode), bandit.render_mode, bandit
+        if spec := bandit.spec:  # from which gym.make_vec makes these copies again, and gym.make one of them
+            ours = {"id_or_env": spec.id, "num_envs": self.num_envs, "autoreset_mode": self.autoreset_mode.value}
+            makers = "risk_envs.vector:one_copy", "risk_envs.vector:make_vec"
+            self.spec = replace(spec, entry_point=makers[0], vector_entry_point=makers[1], kwargs=spec.kwargs | ours)
         self.metadata = {**bandit.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space, self.single_action_space = bandit.observation_space, bandit.action_space
         self.observation_space = batch_space(bandit.observation_space, self.num_envs)
@@ -179,6 +184,18 @@ class VectorBanditEnv(VectorEnv):
     def contexts(self) -> Integers:
         """For each copy, as `BanditEnv.context`."""
         return self._batch.observations() if self.problem.contexts else np.zeros(self.num_envs, np.int64)
+
+    def attribute_of(self, copy: int, name: str) -> object:
+        """What that copy would answer as a single environment, for the attributes that describe its arms."""
+        if name == "context":
+            return int(self.contexts[copy])
+        if name not in _DESCRIPTIVE:
+            raise AttributeError(f"the copies are stepped as one, so none has a {name} of its own")
+        single, instance = shallow_copy(self._bandit), self._batch.instance(copy) if self.turns else None
+        single.arm_order = self.arm_orders[copy].tolist()
+        if instance:
+            single._episode = StationaryEpisode(instance, entropy=0)
+        return getattr(single, name)
 
     def lowest_risks(self) -> Floats:
         """For each copy, the true risk from which its next gap is measured; 0 where the scenario gives only gaps."""

@@ -129,14 +129,14 @@ def test_the_lowest_index_is_pulled(name, index, risk, arms):
 
 @pytest.mark.parametrize("risk", ["mean", "cvar:0.2", "cpt"])
 def test_the_default_band_anchors_an_arm_at_the_floor_on_trial_and_then_near_its_own_losses(risk):
-    """The quota is min(sqrt(200), 3/4 ln^2 200), or 14.1 pulls."""
+    """The quota is max(0.6 * 200^(2/3), 2.75 ln^2 200), or 77.2 pulls."""
     problem, rng, chosen = Problem(2, risk, HORIZON, (-5, 9)), np.random.default_rng(0), set()
-    for pulls in [5, 14, 15, 30] * 25:
-        samples = [rng.uniform(0, 1, 128 - pulls), rng.uniform(0, 1, pulls) + rng.uniform(0, 0.8)]
+    for pulls in [5, 77, 78, 100] * 25:
+        samples = [rng.uniform(0, 1, 256 - pulls), rng.uniform(0, 1, pulls) + rng.uniform(0, 0.8)]
         lows = [min(x.min(), *(each.mean() for each in samples)) for x in samples]
-        anchors = [-5 if x.size <= 14 else low - (x.max() - low) / 4 for x, low in zip(samples, lows, strict=True)]
+        anchors = [-5 if x.size <= 77 else low - (x.max() - low) / 4 for x, low in zip(samples, lows, strict=True)]
         expected = np.argmin(
-            [band(problem, x, 129, anchor, [128 - pulls, pulls]) for x, anchor in zip(samples, anchors, strict=True)]
+            [band(problem, x, 257, anchor, [256 - pulls, pulls]) for x, anchor in zip(samples, anchors, strict=True)]
         )
         assert feed(agents.RiskLCB(problem, refresh=0), samples).act() == expected
         chosen.add(expected)

@@ -104,8 +104,8 @@ def test_spectral_measures_on_long_histories_that_nearly_tie(risk):
 
 @pytest.mark.parametrize("risk", ["mean", "cvar:0.2", "mean-variance:1"])
 def test_after_its_trial_an_arm_is_anchored_near_its_own_losses(risk):
-    losses = np.random.default_rng(2).uniform([[0], [0.1]], 1, (2, 12))
-    agent = feed(NonParametricTS(Problem(2, risk, support=(-9999, 1)), seed=0), losses)
+    losses = np.random.default_rng(2).uniform([[0], [0.1]], 1, (2, 40))
+    agent = feed(NonParametricTS(Problem(2, risk, 80, (-9999, 1)), seed=0), losses)
     lows = [min(each.min(), *(x.mean() for x in losses)) for each in losses]
     samples = [np.sort([low - (each.max() - low) / 4, *each]) for each, low in zip(losses, lows, strict=True)]
     assert_same_frequencies(agent, plain_choices(as_measure(risk), samples, agent.pulls, 4000))

@@ -100,9 +100,9 @@ def test_a_workbook_with_several_sheets(tmp_path):
         ("a,b\nX,1\n,2\n", "no name in row 3", {"missing": "drop"}, {"X": [1]}),
         ('a,b\nX,"1,250"\nY,2\n', "--decimal", {"decimal": ","}, {"X": [1.25], "Y": [2]}),
         ("a;b\nX;1.250\nY;2\n", "--decimal", {"decimal": ","}, {"X": [1250], "Y": [2]}),
-        ("a,b\nAA,1\naa,2\nAA,3\n", "letter case", {"letter_case": "merge"}, {"AA": [1, 3, 2]}),
+        ("a,b\nAA,1\naa,2\nAA,3\n", "letter case", {"letter_case": "merge"}, {"AA": [1, 2, 3]}),
         ("a,b\nAA,1\naa,2\n", "letter case", {"letter_case": "keep"}, {"AA": [1], "aa": [2]}),
-        ("a,b\nAA,1\nAA.,2\nAA,3\n", "letter case or form", {"letter_case": "merge"}, {"AA": [1, 3, 2]}),
+        ("a,b\nAA,1\nAA.,2\nAA,3\n", "letter case or form", {"letter_case": "merge"}, {"AA": [1, 2, 3]}),
         ("a,b,c\nX,1,2\n", r"\['a', 'b', 'c'\]", {"loss": "c"}, {"X": [2]}),
         ("who,X,Y\nAnn,1,2\n", "'who'", {"loss": ["X", "Y"]}, {"X": [1], "Y": [2]}),
         ("bus,wait\n07,1\n07,2\n12,3\n12,4\n", "codes of arms", {"arm": "bus"}, {"07": [1, 2], "12": [3, 4]}),
@@ -170,9 +170,9 @@ def test_inspect(tmp_path, capsys):
     pd.DataFrame({name: pd.Series(losses) for name, losses in table.items()}).to_csv(tmp_path / "t.csv", index=False)
     main(["inspect", str(tmp_path / "t.csv"), "--loss"])
     lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line.strip()}
-    assert "rests on only 2 samples" in lines["[red]spiky"] and "to inf" in lines["[red]spiky"]
-    assert "6,000" in lines["steady"] and "rests" not in lines["steady"]
+    assert "too few samples" in lines["[red]spiky"] and "to inf" in lines["[red]spiky"]
+    assert "6,000" in lines["steady"] and "too few" not in lines["steady"]
     assert lines["Mean()"].split()[1:3] == ["[red]spiky", "(1.5)"]
-    assert "100%" not in lines["CVaR(alpha=0.95)"]
+    assert lines["It"].strip().endswith("its lead is within noise.")
     main(["inspect", "RiskBandit/Portfolio-v0"])
     assert "exact" in capsys.readouterr().out

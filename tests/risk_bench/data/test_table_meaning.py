@@ -18,6 +18,7 @@ import pytest
 from risk_bench import Results, compare, read_arms
 from risk_bench.cli import main
 from risk_bench.data import limits, text_files
+from risk_bench.report import tables
 
 LONG = "arm,loss\nA,1\nA,4\nB,2\n"
 AB = {"A": [1, 4], "B": [2]}
@@ -56,7 +57,7 @@ def lists(arms):
 def table(tmp_path, monkeypatch, capsys):
     """Writes a file. Its `reads` and `asks` then check `read_arms` and `risk-bench inspect` alike."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("risk_bench.report.inspection.inspect", lambda *arguments: [])
+    monkeypatch.setattr("risk_bench.Inspection.tables", lambda inspection: tables.of_reading(inspection.reading))
 
     class File:
         def __init__(self, text, name="table.csv"):
@@ -384,7 +385,7 @@ def test_what_was_read_comes_first_and_stands_in_the_report(table, capsys, tmp_p
     for command in ("compare table.csv --missing drop --seeds 2 --agents uniform --out out", "report out"):
         main(command.split())
         printed = capsys.readouterr().out
-        assert all(printed.index(text) < printed.index("true risk") for text in said)
+        assert all(printed.index(text) < printed.index("Verdict") for text in said)
     page = (tmp_path / "out/report.html").read_text()
     assert all(text in page and text in repr(Results.load("out")) for text in said) and "<b>" not in page
 

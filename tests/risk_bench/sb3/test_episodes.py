@@ -49,8 +49,8 @@ def test_a_discount_and_separate_searches_are_refused():
 def test_the_interval_covers_the_true_risk_about_as_often_as_it_says():
     truth = 1 + 1.39981  # CVaR 0.8 of N(1, 1)
     intervals = [evaluate(Walk(stop=1), id, "cvar:0.8", 300, seed).interval for seed in range(60)]
-    assert np.mean([low < truth < high for low, high in intervals]) > 0.85
-    assert np.mean([high - low for low, high in intervals]) < 0.4  # 2 * 1.96 standard errors are 0.35
+    assert np.mean([low < truth < high for low, high in intervals]) > 0.9
+    assert np.mean([high - low for low, high in intervals]) < 1.3 * 0.35  # 2 * 1.96 standard errors
 
 
 def test_the_totals_are_the_losses_beneath_our_rewards_and_are_drawn_as_they_are():

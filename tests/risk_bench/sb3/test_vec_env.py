@@ -92,7 +92,7 @@ def test_masked_ppo_learns_to_look_before_it_answers():
 def test_single_copies_cannot_be_changed():
     envs = make_vec_env(FLIGHTS, 2, render_mode="rgb_array")
     envs.reset()
-    assert envs.render().ndim == 3 and not envs.has_attr("arm_names")
+    assert envs.render().ndim == 3 and not envs.has_attr("last_pull")
     with pytest.raises(ValueError, match="give it to make_vec_env"):
         envs.set_attr("shuffle", True)
     with pytest.raises(ValueError, match="stepped as one"):

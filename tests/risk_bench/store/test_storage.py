@@ -94,7 +94,7 @@ def test_more_seeds_run_only_the_new_ones_and_three_witnesses_and_fewer_lose_not
     made = []
 
     def logged(problem, seed):
-        made.append(seed)
+        made.append(seed.run)
         return agents.CVaRTS(problem, seed)
 
     compare(FLIGHTS, {"ts": logged}, 10, out=tmp_path)

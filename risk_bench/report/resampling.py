@@ -1,0 +1,141 @@
+"""How far a sample's risk may lie from the truth: the Bayesian bootstrap, with one loss that the sample has not shown.
+
+The share 1 / (N + 1) of a law lies beyond its N samples, and a plain bootstrap takes it to be empty. Here each resample
+has one more loss there, drawn from a Pareto tail that is fitted to the sqrt(N) most extreme ones. Where rows
+come in clusters, the clusters stand in the place of the samples.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from risk_envs import ties
+from risk_envs.arms import Arm
+from risk_envs.checks import Floats
+from risk_envs.measures import Measure
+from risk_envs.measures.interval import Interval
+
+RESAMPLES = 500
+FEWEST_CLUSTERS = 10
+_FEWEST, _FEWEST_IN_THE_TAIL = 30, 10
+_CELLS = 4096
+_DEPTHS = (np.arange(RESAMPLES) + 0.5) / RESAMPLES  # of the unseen losses, within the tail beyond the sample
+
+
+def fewest_samples(measure: Measure) -> int:
+    """For any verdict: 30, and 10 in the tail beyond the measure's level."""
+    return max(_FEWEST, math.ceil(round(_FEWEST_IN_THE_TAIL / (1 - getattr(measure, "alpha", 0)), 6)))
+
+
+class Resampled:
+    """An arm's risk under resampling. An arm that is no sample has its exact risk every time.
+
+    Args:
+        stream: Tells its random weights from another arm's.
+        rows: Its rows of a tidy table, if they come in clusters. A cluster has one weight, in every arm.
+        extremes: The lowest and the highest loss of any arm, for a sample that shows no tail of its own.
+    """
+
+    def __init__(
+        self,
+        measure: Measure,
+        arm: Arm,
+        stream: int = 0,
+        rows: pd.DataFrame | None = None,
+        extremes: tuple[float, float] | None = None,
+    ) -> None:
+        self.measure, self.arm, self._stream, self._rows = measure, arm, stream, rows
+        self.risk, self._extremes = measure.of(arm), extremes or arm.support
+        self.size = math.inf if arm.counts is None else int(arm.counts.sum())
+        self.clusters = self.size if rows is None else rows["cluster"].nunique()
+        self.is_enough = self.size >= fewest_samples(measure) and self.clusters >= FEWEST_CLUSTERS
+
+    @cached_property
+    def interval(self) -> Interval:
+        """At 95%; unbounded if the samples are too few."""
+        if not self.is_enough:
+            return Interval(-math.inf, math.inf)
+        return Interval(float(np.quantile(self.flattering, 0.025)), float(np.quantile(self.draws(1), 0.975)))
+
+    @cached_property
+    def flattering(self) -> Floats:
+        """The draws whose unseen loss is a low one."""
+        return self.draws(-1)
+
+    def draws(self, side: int, at_least: Floats | float = -math.inf) -> Floats:
+        """With the unseen loss above all others (`side` 1) or below them (-1)."""
+        if self.arm.counts is None:
+            return np.full(RESAMPLES, self.risk)
+        rng, (atoms, counts, starts) = np.random.default_rng(self._stream), _gathered(self.arm)
+        seen = rng.gamma(counts, size=(RESAMPLES, counts.size)) if self._rows is None else self._by_cluster(starts)
+        (unseen, size), place = self._unseen(side), counts.size if side > 0 else 0
+        weights = np.insert(seen, place, size * rng.exponential(size=RESAMPLES), axis=1)
+        weights /= weights.sum(axis=1, keepdims=True)
+        losses, risks = np.insert(atoms, place, 0), np.empty(RESAMPLES)
+        for draw, loss in enumerate(np.maximum(unseen, at_least)):
+            losses[place] = loss
+            risks[draw] = self.measure.risk(losses, weights[draw])
+        risks += self.risk - self.measure.risk(atoms, counts / counts.sum())
+        if self._rows is not None:  # as Student's law widens the normal one
+            freedom = max(self.clusters - 1, 1)
+            risks = risks.mean() + (risks - risks.mean()) * np.sqrt(freedom / rng.chisquare(freedom, RESAMPLES))
+        return risks
+
+    def _by_cluster(self, starts: Floats) -> Floats:
+        rows = pd.DataFrame(self._rows)
+        cells, clusters = starts.searchsorted(rows["loss"], "right") - 1, rows["cluster"].array.codes.astype(int)
+        counts = rows["count"].to_numpy(float) if "count" in rows else np.ones(len(rows))
+        table = sparse.csr_array((counts, (cells, clusters % _CELLS)), (starts.size, _CELLS))  # merged if very many
+        return (table @ np.random.default_rng([0, 1]).exponential(size=(_CELLS, RESAMPLES))).T
+
+    def _unseen(self, side: int) -> tuple[Floats, float]:
+        """The unseen losses, by Hill's estimate of the tail's index; and how many rows such a loss comes in."""
+        number, size = max(math.isqrt(int(self.clusters)), 3) + 1, 1.0
+        if self._rows is None:
+            atoms, counts = self.arm.discretised(0)[0][::-side], np.asarray(self.arm.counts)[::-side]
+            extreme = np.repeat(atoms[:number], np.minimum(counts[:number], number))[:number]
+        else:
+            signed = side * self._rows["loss"]
+            extreme = (
+                side * signed.groupby(self._rows["cluster"].array, observed=True).max().nlargest(number).to_numpy()
+            )
+            beyond = self._rows[signed >= side * extreme[-1]]
+            size = np.sum(beyond.get("count", len(beyond))) / beyond["cluster"].nunique()
+        distances = side * (extreme - self.arm.quantile(0.5))
+        if distances[0] == 0:
+            return np.full(RESAMPLES, self._extremes[side > 0]), size
+        index = np.log(distances[:-1] / distances[-1]).mean() if distances[-1] > 0 else 0.0
+        return extreme[0] + side * distances[0] * (_DEPTHS ** -min(index, 1) - 1), size
+
+
+def _gathered(arm: Arm) -> tuple[Floats, Floats, Floats]:
+    """Cells' means, counts and lowest losses. A large sample's body is gathered into cells; its tails are not."""
+    atoms, counts = arm.discretised(0)[0], np.asarray(arm.counts, np.float64)
+    if atoms.size <= _CELLS:
+        return atoms, counts, atoms
+    ranks = np.cumsum(counts) - counts / 2
+    odds = np.linspace(-1, 1, _CELLS) * math.log(2 * counts.sum())
+    starts = np.union1d([0], ranks[:-1].searchsorted(counts.sum() / (1 + np.exp(-odds))))
+    totals = np.add.reduceat(counts, starts)
+    return np.add.reduceat(atoms * counts, starts) / totals, totals, atoms[starts]
+
+
+def probability_of_best(leader: Resampled, rivals: Sequence[Resampled]) -> float:
+    """The share of resamples in which the leader stays the best, with the benefit of the doubt going to its rivals."""
+    borrowed = _tail_of(max(rivals, key=lambda rival: rival.size), leader)
+    draws = np.array([leader.draws(1, at_least=borrowed), *(rival.flattering for rival in rivals)])
+    best = ties.at_most(draws, draws.min(axis=0))
+    return float((best[0] / best.sum(axis=0)).mean())
+
+
+def _tail_of(rival: Resampled, leader: Resampled) -> Floats | float:
+    """A larger sample shows what rare losses the leader's may have missed."""
+    if rival.arm.counts is None or leader.arm.counts is None:
+        return -math.inf
+    atoms, weights = rival.arm.discretised(0)
+    tail = atoms[-1 - np.cumsum(weights[:0:-1]).searchsorted(_DEPTHS / (leader.size + 1))]
+    return leader.arm.quantile(0.5) + tail - rival.arm.quantile(0.5)
