@@ -49,7 +49,7 @@ def checked(sheet: Sheet, layout: Layout, position: int, values: Floats, kept: M
         kept = kept & np.logical_or.accumulate((~blank(cells) & kept)[::-1])[::-1]
     texts = as_text(cells[np.isnan(values) & kept & np.isnan(options.fill)])
     is_first = texts.size and texts.index[0] == cells.index[0] and not (options.drop or options.codes)
-    if is_first and folded(texts.iloc[0]) not in NO_VALUE and not re.match(r"\W*(\d|inf)", texts.iloc[0]):
+    if is_first and folded(texts.iloc[0]) not in NO_VALUE and not re.match(r"#|\W*(\d|inf)", texts.iloc[0]):
         raise ValueError(
             f"{name!r} has no number in {rows_of(texts[:1])}, just below the header. If that row gives units, put "
             "them in brackets, or delete it. If not, it may be among the worst cases: give --missing NUMBER or drop"

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from risk_envs.checks import Floats
+from risk_envs.grouping import grouped
 
 from .. import confounders
 from . import dates
@@ -25,8 +26,10 @@ def as_asked(
     if prices is None and "count" not in samples:
         called = layout.sign < 0 and any(sheet.header[each].answers_to(_NAMES) for each in layout.values)
         undated = others.drop(columns=[*map(sheet.name, dated)], errors="ignore")
-        for name, levels in samples["loss"].groupby(samples["arm"].array, observed=True):
-            if _are_levels(levels.head(100_000), undated, called, bool(dated) and layout.arm is None):
+        order, spans = grouped(samples["arm"].array.codes)
+        for arm, start, end in spans:
+            name, levels = samples["arm"].array.categories[arm], samples["loss"].take(order[start:end][:100_000])
+            if _are_levels(levels, undated, called, bool(dated) and layout.arm is None):
                 raise ValueError(
                     f"are the values of {name!r} levels, such as prices? Those are no sample of losses. "
                     "Give --prices to take their returns, or --no-prices (prices=False) if they are what they seem"

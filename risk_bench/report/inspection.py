@@ -96,7 +96,8 @@ class Inspection:
             return [of_sentences("Verdict", self._verdicts[None].sentences()), self._arms_table(self._verdicts[None])]
         rows = [[str(name), _count(each.size), *_winner(each)] for name, each in self._verdicts.items()]
         sure = sum(each.is_sure for each in self._verdicts.values())
-        headline = f"In {sure:,} of {len(rows):,} {self._kind}s, one arm has the lowest risk beyond noise."
+        headline = f"Each {self._kind} is judged apart. "
+        headline += f"The leading arm is best beyond noise in {f'{sure:,}' if sure else 'none'} of the {len(rows):,}."
         title = f"The best arm in each {self._kind} under {self.measure!r}"
         return [of_sentences("Verdict", [headline]), Table(title, [self._kind, "rows", *_WINNER], rows)]
 

@@ -17,7 +17,7 @@ h1 { font-size: 1.4rem } h2 { font-size: 1.15rem; margin-top: 2.5rem } img { wid
 table { border-collapse: collapse; margin: 1.2rem 0; font-variant-numeric: tabular-nums }
 caption { text-align: left; font-weight: 600 } td, th { padding: .25rem 1.5rem .25rem 0; text-align: left }
 th { border-bottom: 1px solid #9aa5b1; font-weight: 500; color: #52606d } td, h1, h2 { overflow-wrap: anywhere }
-small { color: #616e7c }
+td:first-child { min-width: 4.5rem } small { color: #616e7c }
 """
 
 
