@@ -67,7 +67,7 @@ class Reading:
         prices: Whether the values are prices, so that a loss is minus the return.
         count: The column that says how often each row occurred, or none.
         where: The rows to read, as in metric_name=http_req_duration. A column may be listed with several values.
-        pool: Columns that split the values into different magnitudes, all of which are meant as samples.
+        pool: Unused columns that are not to be checked: their rows are meant as one sample.
         wide: No column names the arms: each value column is one.
         missing: For a cell with no value: drop, or the number to fill in.
         missing_code: What stands for a missing value, as in --missing-code=-99.99; or none.

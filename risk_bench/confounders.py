@@ -3,6 +3,7 @@ separate the arms, or reverse the winner. The samples are those of a tidy table.
 """
 
 import math
+import re
 import shlex
 from collections.abc import Iterator
 from itertools import combinations, islice
@@ -13,7 +14,7 @@ from scipy import special
 
 from risk_envs.measures import Measure
 
-_FEW, _MOST_ROWS, _MOST_RIVALS, _RESAMPLES = 50, 200_000, 10, 200
+_FEW, _MOST_ROWS, _MOST_RIVALS, _RESAMPLES = 50, 100_000, 10, 200
 _MAGNITUDE, _MOST_PAIRS = 30, 100
 _LEAST_DISTANCE = 0.75  # the share of two arms' rows that do not overlap in the column, for it to separate them
 
@@ -22,8 +23,13 @@ def few_valued(others: pd.DataFrame, rows: pd.Index) -> dict[str, pd.Series]:
     """The columns that have from 2 to 50 values in these rows, and at most one to every two rows."""
     most = min(_FEW, len(rows) // 2)
     likely = (name for name, cells in others.items() if cells.head(4 * _FEW).nunique() <= _FEW)
-    taken = {name: others[name].loc[rows].astype(str).fillna("") for name in likely}
+    taken = {name: _as_categories(others[name].loc[rows]) for name in likely}
     return {name: cells for name, cells in taken.items() if 2 <= cells.nunique() <= most}
+
+
+def _as_categories(cells: pd.Series) -> pd.Series:
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    return pd.Series(pd.Categorical.from_codes(codes, [*map(str, values)]), cells.index)
 
 
 def _with_columns(samples: pd.DataFrame, others: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -37,8 +43,9 @@ def _with_columns(samples: pd.DataFrame, others: pd.DataFrame) -> Iterator[tuple
             np.random.default_rng(0).random(codes.size) * sizes[codes] < _MOST_ROWS / np.count_nonzero(sizes)
         ]
     samples = samples[samples["arm"].notna() & samples["loss"].notna()]
+    samples = samples[["arm", "loss"]].assign(count=samples.get("count", 1)).query("count > 0")
     for name, cells in few_valued(others, samples.index).items():
-        yield name, samples.assign(value=cells.array, count=samples.get("count", 1)).query("count > 0")
+        yield name, samples.assign(value=cells.array)
 
 
 def refuse_split(samples: pd.DataFrame, others: pd.DataFrame) -> None:
@@ -48,15 +55,17 @@ def refuse_split(samples: pd.DataFrame, others: pd.DataFrame) -> None:
     """
     for name, rows in _with_columns(samples, others):
         rows = rows.assign(loss=rows["loss"].abs())
-        counts = rows.groupby("value")["count"].sum()
-        medians = rows.groupby("value")["loss"].median()[counts >= counts.mean() / 2]
+        counts = rows.groupby("value", observed=True)["count"].sum()
+        medians = rows.groupby("value", observed=True)["loss"].median()[
+            counts >= min(counts.mean() / 2, counts.sum() / 10)
+        ]
         for high, low in islice(_far_apart(medians, counts), _MOST_PAIRS):
             if _lie_apart(rows, low, high):
                 column = shlex.quote(name)
                 raise ValueError(
                     f"the column {name!r} splits each arm's values into different magnitudes: about {medians[low]:.3g} "
                     f"where it is {low!r}, and {medians[high]:.3g} where it is {high!r}. If those are different "
-                    f"quantities, pick one, as in --where {shlex.quote(f'{name}={high}')}; if not, give --pool {column}"
+                    f"quantities, pick one with --where {column}=VALUE; if all are losses, give --pool {column}"
                 )
 
 
@@ -82,14 +91,26 @@ def findings(samples: pd.DataFrame, others: pd.DataFrame, measure: Measure, rank
     reversals, separations = [], []
     for name, rows in _with_columns(samples[samples["arm"].isin([winner, *rivals])], others):
         table = rows.groupby(["arm", "value"], observed=True)["count"].sum().unstack(fill_value=0)
-        if min(table.shape) > 2 and (table > 0).sum(axis=None).sum() == len(table) == table.shape[1]:
-            continue  # another name for the arm
+        if _names_the_arms(name, table):
+            continue
         pairs = [table.loc[[winner, rival]] for rival in rivals if {winner, rival} <= set(table.index)]
         if reversal := next(filter(None, (_reversal(name, pair, rows, measure) for pair in pairs)), None):
             reversals.append(reversal)
         elif separation := next(filter(None, (_separation(name, pair) for pair in pairs)), None):
             separations.append(separation)
     return reversals + separations
+
+
+def _names_the_arms(name: str, table: pd.DataFrame) -> bool:
+    """Whether the column has a value of its own for each arm, and not by the chance that a few arms leave."""
+    if not (table > 0).to_numpy().sum() == len(table) == table.shape[1]:
+        return False
+    spelt_out = all(str(arm).casefold() in value.casefold() for arm, value in table.idxmax(axis=1).items())
+    return (
+        len(table) > 3
+        or bool(re.search(r"(?:id|name|label|url)$", name, re.IGNORECASE))
+        or (spelt_out and table.shape[1] > 2)
+    )
 
 
 def _separation(name: str, pair: pd.DataFrame) -> str | None:
@@ -110,7 +131,7 @@ def _separation(name: str, pair: pd.DataFrame) -> str | None:
 def _reversal(name: str, pair: pd.DataFrame, rows: pd.DataFrame, measure: Measure) -> str | None:
     """Both arms are weighted to the same mix of the values that they share, and the rival must then win at 95%."""
     pair, rng = pair.loc[:, (pair > 1).all()], np.random.default_rng(0)
-    if pair.shape[1] < 2 or pair.sum(axis=1).min() < 10:
+    if pair.sum(axis=1).min() < 10:
         return None
     mix, arms = pair.sum().to_numpy() / pair.to_numpy().sum(), []
     for arm in pair.index:
@@ -127,5 +148,6 @@ def _reversal(name: str, pair: pd.DataFrame, rows: pd.DataFrame, measure: Measur
     winner, rival = pair.index
     return (
         f"The column {name!r} reverses this: with the same mix of its values, {rival} has a lower risk than {winner} "
-        f"({theirs:.4g} against {ours:.4g}). Compare within its values, with --context {shlex.quote(name)}."
+        f"({theirs:.4g} against {ours:.4g}). If the arm does not cause those values, compare within them: "
+        f"--context {shlex.quote(name)}. If it does, --pool {shlex.quote(name)} ends this check."
     )

@@ -1,5 +1,6 @@
 """The risk of an episode's total loss, for any policy in any environment."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,7 +12,7 @@ import numpy as np
 
 from risk_envs import checks
 from risk_envs.arms import Arm, Empirical
-from risk_envs.checks import Floats
+from risk_envs.checks import Flags, Floats
 from risk_envs.envs.layers import GymEnv, GymStep, layers
 from risk_envs.measures import Measure, as_measure
 from risk_envs.measures.interval import Interval
@@ -97,7 +98,7 @@ class Evaluation:
 def evaluate(
     env: GymEnv | str, policy: Any, risk: Measure | str, episodes: int = 1000, seed: int = 0, *, normalizer: Any = None
 ) -> Evaluation:
-    """Play episodes, and take the risk of their total losses. The environment and the model are left as they were.
+    """Play episodes, and take the risk of their total losses. No wrapper or normaliser learns from them.
 
     A total loss is minus the return, beneath any wrapper that only a learner is paid by: ours, and `NormalizeReward`.
 
@@ -156,24 +157,29 @@ def _metered(env: GymEnv) -> _Meter:
 
 
 def _for_one_episode(policy: Any, env: GymEnv, normalizer: Any) -> Policy:
+    takes_masks = hasattr(policy, "predict") and "action_masks" in inspect.signature(policy.predict).parameters
+
+    def masks() -> dict[str, Flags]:
+        is_masked = takes_masks and env.has_wrapper_attr("action_masks")
+        return {"action_masks": env.get_wrapper_attr("action_masks")()} if is_masked else {}
+
     if hasattr(policy, "get_vec_normalize_env"):
         from .sb3.playback import Playback  # torch is slow to import
 
         playback = Playback(policy, normalizer)
-        is_masked = playback.takes_masks and env.has_wrapper_attr("action_masks")
-        return lambda seen: playback.act(seen, env.get_wrapper_attr("action_masks")() if is_masked else None)
+        return lambda seen: playback.act(seen, masks().get("action_masks"))
     if normalizer:
         raise TypeError("normalizer= is for a Stable-Baselines3 model; a function can call its normalize_obs itself")
     if hasattr(policy, "predict"):
-        return partial(_predicted, policy, [None])
+        return partial(_predicted, policy, [None], masks)
     if not callable(policy):
         raise TypeError(f"a policy is a function of the observation, or has a predict method; not {policy!r}")
     return policy
 
 
-def _predicted(policy: Any, state: list[object], observation: object) -> object:
+def _predicted(policy: Any, state: list[object], masks: Callable[[], dict[str, Flags]], observation: object) -> object:
     """The action of a bare policy, or of anything else whose `predict` is like a model's."""
-    action, state[0] = policy.predict(observation, state[0], deterministic=True)
+    action, state[0] = policy.predict(observation, state[0], deterministic=True, **masks())
     return action.item() if getattr(action, "ndim", None) == 0 else action
 
 

@@ -78,7 +78,7 @@ def read_arms(
         count: The column that says how often each row occurred; False if none does.
         prices: Whether the values are prices, so that a loss is minus the simple return.
         where: For some columns, the value or the list of values of the rows to read.
-        pool: Columns that split the values into different magnitudes, all of which are meant as samples.
+        pool: Unused columns that are not to be checked: their rows are meant as one sample.
         cluster: The column that says which rows came together, such as a day's. A verdict resamples those as one.
         wide: That no column names the arms.
         missing_code: What stands for a missing value, such as -99.99; False if nothing does.

@@ -115,7 +115,7 @@ def doubt_about(name: str, column: pd.Series, rivals: list[pd.Series]) -> str | 
         return "dates"
     if whole and _GROUP.fullmatch(words(name)):
         return "the codes of arms"
-    if blank(column.head(_SAMPLE)).any():
+    if blank(column.head(_SAMPLE)).mean() > 0.1:  # a shorter arm
         return None
     distinct, most_varied = cells.nunique(), max((each.nunique() for each in rivals), default=0)
     if (2 <= distinct <= len(cells) / 2 and distinct <= most_varied / 1.5) or cells.str.match("0[0-9]").any():

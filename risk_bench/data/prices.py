@@ -47,7 +47,10 @@ def _are_levels(levels: pd.Series, others: pd.DataFrame, called_price: bool, dat
     if called_price or values.size < 10 or merely_sorted or not _moves_slowly(values, 0.6):
         return called_price
     classes = (each for each in confounders.few_valued(others, levels.index).values() if each.value_counts().min() > 2)
-    return all(_moves_slowly((levels - levels.groupby(each).transform("mean")).to_numpy(), 1.2) for each in classes)
+    return all(
+        _moves_slowly((levels - levels.groupby(each, observed=True).transform("mean")).to_numpy(), 1.2)
+        for each in classes
+    )
 
 
 def _moves_slowly(values: Floats, ratio: float) -> bool:

@@ -59,6 +59,7 @@ def _has_value(row: list[str]) -> bool:
 
 def _separator_of(lines: list[str]) -> str | None:
     """The one that cuts values out of the rows; None for spaces. A comma comes late, since it may be a decimal mark."""
+    lines = [line[:100_000] for line in lines]  # under a wrong separator a line is one field, whose size csv limits
     for separator in "\t;|":
         rows = _split(lines, separator)
         cut = [row for row in rows if len(row) > 1]

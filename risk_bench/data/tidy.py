@@ -22,7 +22,7 @@ class Tidy(NamedTuple):
     Attributes:
         samples: A row for each value: its `loss`; its `arm` and any `context` and `cluster`, as categories in their
             order; and any `count`.
-        others: The columns that were not used, as they were written.
+        others: The columns that were neither used nor pooled, as they were written.
         reading: What was read and what was left out, as lines of text by their headings.
     """
 
@@ -60,10 +60,10 @@ class _Reader:
         kept = self._sample_rows(values)
         samples = self._long_form(values, kept)
         unused = {sheet.name(at): cells for at, cells in sheet.cells.items() if at not in layout.used}
-        others = pd.DataFrame({name: cells for name, cells in unused.items() if name})
+        pooled = [sheet.name(columns.find_one(sheet, name)) for name in options.pool]
+        others = pd.DataFrame({name: cells for name, cells in unused.items() if name and name not in pooled})
         if not options.prices:
-            pooled = [sheet.name(columns.find_one(sheet, name)) for name in options.pool]
-            confounders.refuse_split(samples, others.drop(columns=pooled, errors="ignore"))
+            confounders.refuse_split(samples, others)
         samples, dropped = self._complete_rows(samples)
         samples = prices.as_asked(samples, others, sheet, layout, options.prices)
         samples = samples[samples["count"] > 0] if "count" in samples else samples

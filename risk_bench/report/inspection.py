@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ class Inspection:
         support: tuple[float, float] = (-math.inf, math.inf),
     ) -> None:
         self.measure, self.reading, self._kind, self._support = measure, dict(reading), kind, support
-        self._arms, self._samples = arms, samples
+        self._arms, self._samples, self._others = arms, samples, others
         rows = dict([*samples.groupby("context", observed=True)]) if kind and samples is not None else {None: samples}
         self._verdicts = {name: BestArm(measure, each, rows.get(name), others) for name, each in arms.items()}
 
@@ -98,8 +99,12 @@ class Inspection:
         sure = sum(each.is_sure for each in self._verdicts.values())
         headline = f"Each {self._kind} is judged apart. "
         headline += f"The leading arm is best beyond noise in {f'{sure:,}' if sure else 'none'} of the {len(rows):,}."
+        findings = (f"{name}: {finding}" for name, each in self._verdicts.items() for finding in each.findings)
         title = f"The best arm in each {self._kind} under {self.measure!r}"
-        return [of_sentences("Verdict", [headline]), Table(title, [self._kind, "rows", *_WINNER], rows)]
+        return [
+            of_sentences("Verdict", [headline, *islice(findings, 3)]),
+            Table(title, [self._kind, "rows", *_WINNER], rows),
+        ]
 
     def as_plain(self) -> Json:
         """The decision, as a results folder keeps it."""
@@ -138,7 +143,7 @@ class Inspection:
         rows = []
         for measure in dict.fromkeys(each for each in map(as_measure, _MEASURES) if each != self.measure):
             try:
-                rows.append([repr(measure), *_winner(BestArm(measure, self._arms[None], self._samples))])
+                rows.append([repr(measure), *_winner(BestArm(measure, self._arms[None], self._samples, self._others))])
             except ValueError:
                 rows.append([repr(measure), "", "", "", "An arm's risk is infinite."])
         return Table("Under other measures", ["measure", *_WINNER], rows)

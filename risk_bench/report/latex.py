@@ -52,7 +52,8 @@ def table(records: Records, caption: str | None, label: str | None) -> str:
     """A row for each agent, in a sweep for each budget. Those that the verdict calls `best` are bold."""
     summary, columns = summaries.summary(records).reset_index(), _COLUMNS[records.setting["goal"]]
     swept, best = "budget" in summary, summary["best"]
-    cells = [["Agent", *map(_bold, map(escaped, summary["agent"]), best)]]
+    names = (escaped(row.agent) + r"$^\dagger$" * (not row.ranked) for row in summary.itertuples())
+    cells = [["Agent", *map(_bold, names, best)]]
     cells += [["Budget", *(_number(f"{budget:,}") for budget in summary["budget"])]] if swept else []
     cells += [["Seeds", *(_number(f"{seeds:,}") for seeds in summary["seeds"])]] if "seeds" in summary else []
     for heading, column, stem in columns:
@@ -62,13 +63,32 @@ def table(records: Records, caption: str | None, label: str | None) -> str:
         cells.append([heading, *map(_number, texts, best & (column == columns[0][1]))])
         if stem:
             cells.append([r"95\% interval", *_intervals(summary[f"{stem}_low"], ends, written)])
-    cells.append(["Verdict", *map(escaped, summary["verdict"])])
     header, *rows = (" & ".join(row) + r" \\" for row in zip(*cells, strict=True))
-    verdict = [row[0] for table in tables.of_decision(records.decision)[:1] for row in table.rows]
-    remarks = escaped(" ".join([*verdict, *records.cautions]))
-    below = [rf"\multicolumn{{{len(cells)}}}{{p{{0.9\linewidth}}}}{{\footnotesize {remarks}}} \\"] * bool(remarks)
-    lines = [rf"\begin{{tabular}}{{l{'r' * (len(cells) - 2)}l}}", r"\toprule", header, r"\midrule", *rows]
-    return "".join(f"{line}\n" for line in _floated([*lines, r"\bottomrule", *below, r"\end{tabular}"], caption, label))
+    lines = [
+        rf"\begin{{tabular}}{{l{'r' * (len(cells) - 1)}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+    ]
+    lines += [_footnote(records, summary, cells), r"\end{tabular}"]
+    return "".join(f"{line}\n" for line in _floated(lines, caption, label))
+
+
+def _footnote(records: Records, summary: pd.DataFrame, cells: list[list[str]]) -> str:
+    """The verdicts, in a paragraph that is a little narrower than the columns above it."""
+    at = [f" at {budget:,}" for budget in summary["budget"]] if "budget" in summary else [""] * len(summary)
+    agents = [
+        f"{agent}{budget}: {verdict}."
+        for agent, budget, verdict in zip(summary["agent"], at, summary["verdict"], strict=True)
+    ]
+    arms = [row[0] for table in tables.of_decision(records.decision)[:1] for row in table.rows]
+    # pdflatex stops at a letter that it lacks, and nobody chose the arms' names for it.
+    remarks = re.sub("[^\x00-\xff]", lambda found: f"<U+{ord(found[0]):04X}>", " ".join([*arms, *records.cautions]))
+    letters = sum(max(len(re.sub(r"\\[a-z]+|[\\{}$]", "", cell)) for cell in column) for column in cells)
+    text = escaped(" ".join([*agents, remarks]))
+    return rf"\multicolumn{{{len(cells)}}}{{p{{{0.4 * letters + len(cells) - 1:.0f}em}}}}{{\footnotesize {text}}} \\"
 
 
 def _floated(tabular: list[str], caption: str | None, label: str | None) -> list[str]:

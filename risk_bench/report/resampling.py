@@ -70,7 +70,8 @@ class Resampled:
         """With the unseen loss above all others (`side` 1) or below them (-1)."""
         if self.arm.counts is None:
             return np.full(RESAMPLES, self.risk)
-        rng, (atoms, counts, starts) = np.random.default_rng(self._stream), _gathered(self.arm)
+        rng = np.random.default_rng(self._stream if self._rows is None else 0)
+        atoms, counts, starts = _gathered(self.arm, self._unread())
         seen = rng.gamma(counts, size=(RESAMPLES, counts.size)) if self._rows is None else self._by_cluster(starts)
         (unseen, size), place = self._unseen(side), counts.size if side > 0 else 0
         weights = np.insert(seen, place, size * rng.exponential(size=RESAMPLES), axis=1)
@@ -84,6 +85,22 @@ class Resampled:
             freedom = max(self.clusters - 1, 1)
             risks = risks.mean() + (risks - risks.mean()) * np.sqrt(freedom / rng.chisquare(freedom, RESAMPLES))
         return risks
+
+    def against(self, leader: "Resampled") -> Floats:
+        """Its draws as a rival: flattering, but an unseen cluster is bad for both as far as clusters move both."""
+        if self._rows is None or leader._rows is None:
+            return self.flattering
+        ours, theirs = (rows.groupby("cluster", observed=True)["loss"].mean() for rows in (self._rows, leader._rows))
+        with np.errstate(invalid="ignore"):
+            correlation = ours.corr(theirs, min_periods=FEWEST_CLUSTERS)
+        shared = np.random.default_rng([0, 2]).random(RESAMPLES) ** 0.25 < correlation
+        return np.where(shared, self.draws(1), self.flattering) if shared.any() else self.flattering
+
+    def _unread(self) -> float:
+        """The share of the lowest losses that no resample brings within the measure's reach."""
+        formula = self.measure.as_formula()
+        reach = formula.reach if formula else 1.0
+        return 1 - (math.sqrt(reach) + 5 / math.sqrt(self.clusters)) ** 2
 
     def _by_cluster(self, starts: Floats) -> Floats:
         rows = pd.DataFrame(self._rows)
@@ -112,30 +129,32 @@ class Resampled:
         return extreme[0] + side * distances[0] * (_DEPTHS ** -min(index, 1) - 1), size
 
 
-def _gathered(arm: Arm) -> tuple[Floats, Floats, Floats]:
+def _gathered(arm: Arm, unread: float) -> tuple[Floats, Floats, Floats]:
     """Cells' means, counts and lowest losses. A large sample's body is gathered into cells; its tails are not."""
     atoms, counts = arm.discretised(0)[0], np.asarray(arm.counts, np.float64)
-    if atoms.size <= _CELLS:
-        return atoms, counts, atoms
-    ranks = np.cumsum(counts) - counts / 2
-    odds = np.linspace(-1, 1, _CELLS) * math.log(2 * counts.sum())
-    starts = np.union1d([0], ranks[:-1].searchsorted(counts.sum() / (1 + np.exp(-odds))))
+    ranks, starts = np.cumsum(counts) - counts / 2, np.arange(atoms.size)
+    if atoms.size > _CELLS:
+        odds = np.linspace(-1, 1, _CELLS) * math.log(2 * counts.sum())
+        starts = ranks[:-1].searchsorted(counts.sum() / (1 + np.exp(-odds)))
+    starts = np.union1d([0], starts[ranks[starts] + counts[starts] / 2 >= unread * counts.sum()])
     totals = np.add.reduceat(counts, starts)
-    return np.add.reduceat(atoms * counts, starts) / totals, totals, atoms[starts]
+    means = atoms[starts] if starts.size == atoms.size else np.add.reduceat(atoms * counts, starts) / totals
+    return means, totals, atoms[starts]
 
 
 def probability_of_best(leader: Resampled, rivals: Sequence[Resampled]) -> float:
     """The share of resamples in which the leader stays the best, with the benefit of the doubt going to its rivals."""
     borrowed = _tail_of(max(rivals, key=lambda rival: rival.size), leader)
-    draws = np.array([leader.draws(1, at_least=borrowed), *(rival.flattering for rival in rivals)])
+    draws = np.array([leader.draws(1, at_least=borrowed), *(rival.against(leader) for rival in rivals)])
     best = ties.at_most(draws, draws.min(axis=0))
     return float((best[0] / best.sum(axis=0)).mean())
 
 
 def _tail_of(rival: Resampled, leader: Resampled) -> Floats | float:
-    """A larger sample shows what rare losses the leader's may have missed."""
+    """A larger sample shows what rare losses the leader's may have missed, in proportion to their spreads."""
     if rival.arm.counts is None or leader.arm.counts is None:
         return -math.inf
     atoms, weights = rival.arm.discretised(0)
     tail = atoms[-1 - np.cumsum(weights[:0:-1]).searchsorted(_DEPTHS / (leader.size + 1))]
-    return leader.arm.quantile(0.5) + tail - rival.arm.quantile(0.5)
+    own, theirs = (each.arm.quantile(0.75) - each.arm.quantile(0.25) for each in (leader, rival))
+    return leader.arm.quantile(0.5) + (tail - rival.arm.quantile(0.5)) * (own / theirs if own < theirs else 1)

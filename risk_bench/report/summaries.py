@@ -52,38 +52,44 @@ def summary(records: Records) -> pd.DataFrame:
     return table.assign(seeds=table.index.get_level_values("agent").map(seeds)) if seeds.nunique() > 1 else table
 
 
-def curve_interval(records: Records, rows: pd.DataFrame, values: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean of one agent's `values`, which are its score or its curve, and the ends of the 95% interval.
+def _unseen_regret(records: Records, rows: pd.DataFrame) -> float:
+    """The regret per step of a run that is lost whole, if one agent's runs may well have had such a one; else 0.
 
-    A run that leaves the best arm fewer than ln(n) times has staked all on its first draws. Where most do, a run that
-    is lost whole may well not have shown, so the interval allows for the highest possible regret.
+    They may where most leave the best arm fewer than ln(n) times, and so stake all on their first draws.
     """
+    horizon, arms = records.setting["horizon"], records.arms
+    if "regret" not in rows or (misses := horizon * (1 - rows["best_arm_share"])).median() >= math.log(horizon):
+        return 0.0
+    gaps = (rows["regret"] / misses).fillna(0) if arms.empty else arms["gap"] * arms.get("may_seem_best", True)
+    return float(gaps.max())
+
+
+def curve_interval(records: Records, rows: pd.DataFrame, values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of one agent's `values`, which are its score or its curve, and the ends of the 95% interval."""
     if "regret" not in rows:
         return mean_interval(values)
-    horizon, steps = records.setting["horizon"], records.curves.columns.to_numpy() if values.ndim > 1 else None
-    misses, worst = horizon * (1 - rows["best_arm_share"]), -math.inf
-    if misses.median() < math.log(horizon):
-        gaps = (rows["regret"] / misses).fillna(0) if records.arms.empty else records.arms["gap"]
-        worst = gaps.max() * (horizon if steps is None else steps)
-    mean, low, high = mean_interval(values, worst=worst)
+    steps = records.curves.columns.to_numpy() if values.ndim > 1 else records.setting["horizon"]
+    mean, low, high = mean_interval(values, worst=_unseen_regret(records, rows) * steps)
     return mean, np.maximum(low, 0), high
 
 
 def _with_verdicts(
-    figures: pd.DataFrame, runs: pd.DataFrame, scores: pd.Series, unranked: dict[str, str]
+    figures: pd.DataFrame, runs: pd.DataFrame, scores: pd.Series, unranked: dict[str, str], worst: dict[str, float]
 ) -> pd.DataFrame:
     compared = runs[verdicts.paired(runs)].assign(score=scores).pivot(index="seed", columns="agent", values="score")
     unpaired = {agent: "too few seeds in common" for agent in figures.index if agent not in compared}
     in_order = compared[[agent for agent in figures.index if agent in compared]]
-    ranking = verdicts.ranking(in_order, unpaired | unranked).drop(columns=["behind_low", "behind_high"])
+    ranking = verdicts.ranking(in_order, unpaired | unranked, worst).drop(columns=["behind_low", "behind_high"])
     ranking["best"] &= len(unpaired) < len(figures) - 1  # an agent that met no rival has beaten none
     return figures.loc[ranking.index].join(ranking).rename_axis("agent")
 
 
 def _of_scores(records: Records, runs: pd.DataFrame, score: str, beside: str) -> pd.DataFrame:
-    figures, remarks = {}, {}
+    figures, remarks, worst = {}, {}, {}
     for agent, rows in verdicts.counted(runs).groupby("agent", sort=False):
         values = rows[score].to_numpy()
+        if unseen := _unseen_regret(records, rows):
+            worst[agent] = unseen * records.setting["horizon"]
         figures[agent] = {
             **dict(
                 zip(
@@ -97,7 +103,7 @@ def _of_scores(records: Records, runs: pd.DataFrame, score: str, beside: str) ->
         }
         if score == "regret" and values.size >= FEWEST_SEEDS and values.max() - np.median(values) > values.sum() / 4:
             remarks[agent] = f"; one run is {values.max() / values.sum():.0%} of the mean"
-    table = _with_verdicts(pd.DataFrame.from_dict(figures, orient="index"), runs, runs[score], {})
+    table = _with_verdicts(pd.DataFrame.from_dict(figures, orient="index"), runs, runs[score], {}, worst)
     return table.assign(verdict=table["verdict"] + [remarks.get(agent, "") for agent in table.index])
 
 
@@ -121,7 +127,7 @@ def _of_answers(records: Records, runs: pd.DataFrame) -> pd.DataFrame:
         elif undecided:
             unranked[agent] = f"{rows['undecided'].sum():,} of {len(rows):,} runs undecided"
     scores = runs["pulls"] if delta else ~runs["correct"]
-    table = _with_verdicts(pd.DataFrame.from_dict(figures, orient="index"), runs, scores, unranked)
+    table = _with_verdicts(pd.DataFrame.from_dict(figures, orient="index"), runs, scores, unranked, {})
     doubtful = table["ranked"] & (table["error_rate"] > (delta or 1))
     table.loc[doubtful, "verdict"] += "; its error may exceed delta"
     return table.assign(best=table["best"] & ~doubtful)

@@ -31,18 +31,20 @@ def counted(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[is_paired | ~runs["agent"].isin(runs["agent"][is_paired].unique())]
 
 
-def ranking(scores: pd.DataFrame, unranked: Mapping[str, str] = {}) -> pd.DataFrame:
+def ranking(scores: pd.DataFrame, unranked: Mapping[str, str] = {}, worst: Mapping[str, float] = {}) -> pd.DataFrame:
     """From a row for each seed and a column for each agent: a row for each agent, the lowest mean score first.
 
     The leader is picked after the fact, so the 5% is shared among all pairs of agents. `unranked` gives the reason for
-    each agent that takes no part. `Results.summary` explains the columns.
+    each agent that takes no part, and `worst` a score that an agent could have had unseen.
+    `Results.summary` explains the columns.
     """
     order = scores.drop(columns=list(unranked), errors="ignore").mean().sort_values(kind="stable").index
     level, enough = 0.05 / max(math.comb(len(order), 2), 1), len(scores) >= FEWEST_SEEDS
     rows: dict[str, dict[str, object]] = {}
     for agent in order:
         differences = scores[agent].to_numpy(float) - scores[order[0]].to_numpy(float)
-        behind, low, high = map(float, mean_interval(differences, 1 - level))
+        unseen = worst.get(order[0], -math.inf) - scores[agent].mean() if agent != order[0] else -math.inf
+        behind, high, low = (0.0 - float(each) for each in mean_interval(-differences, 1 - level, unseen))
         beyond = enough and bool(sign_test(differences) < level if scores[agent].dtype == bool else low > 0)
         noise = "beyond noise" if beyond else "within noise" if enough else "too few seeds"
         rows[agent] = {"behind_leader": behind, "behind_low": low, "behind_high": high, "beyond_noise": beyond}

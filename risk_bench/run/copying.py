@@ -79,23 +79,28 @@ def copied(original: _Thing, sharing: Collection[int] = ()) -> tuple[_Thing, lis
 
 @contextmanager
 def borrowed(env: GymEnv) -> Iterator[None]:
-    """Meanwhile each layer works on a copy of its attributes: it ends as it began, yet its holders see it move.
+    """Meanwhile each wrapper works on a copy of its attributes, so it learns nothing that lasts.
 
-    A layer whose attributes cannot be copied works on its own, and so does one whose purpose is to keep a record.
+    A wrapper that keeps a record is left to do so. The innermost layer is played as it is, since a policy may read its
+    state, and gets its random generator back.
     """
-    stack = list(layers(env))
-    before, ids = [dict(vars(layer)) for layer in stack], {*map(id, stack)}
-    copyable = [not isinstance(layer, _RECORDERS) and can_be_copied(vars(layer), ids) for layer in stack]
-    copies = copied([attributes if can else {} for attributes, can in zip(before, copyable, strict=True)], ids)[0]
+    *wrappers, core = stack = list(layers(env))
+    kept = [each for each in wrappers if not (isinstance(each, _RECORDERS) or hasattr(each, "get_episode_rewards"))]
+    before, ids, generator = (
+        [dict(vars(each)) for each in kept],
+        {*map(id, stack)},
+        (core._np_random, core._np_random_seed),
+    )
+    copies = copied([each if can_be_copied(each, ids) else {} for each in before], ids)[0]
     try:
-        for layer, attributes in zip(stack, copies, strict=True):
-            vars(layer).update(attributes)
+        for wrapper, attributes in zip(kept, copies, strict=True):
+            vars(wrapper).update(attributes)
         yield
     finally:
-        for layer, attributes, can in zip(stack, before, copyable, strict=True):
-            if can:
-                vars(layer).clear()
-            vars(layer).update(attributes if can else {key: attributes[key] for key in attributes.keys() & {"env"}})
+        core._np_random, core._np_random_seed = generator
+        for wrapper, attributes in zip(kept, before, strict=True):
+            vars(wrapper).clear()
+            vars(wrapper).update(attributes)
 
 
 def can_be_copied(original: object, sharing: Collection[int] = ()) -> bool:

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import reprlib
 from collections.abc import Mapping
 from contextlib import suppress
 from os import PathLike
@@ -66,7 +67,7 @@ def _resolved(env: EnvArgument, given: dict[str, Any], reading: dict[str, Any]) 
     if isinstance(env, str):
         return _of_id(env, given)
     if not isinstance(env, gym.Env):
-        raise TypeError(f"expected an id, a single Gymnasium environment or a table of losses, not {env!r}")
+        raise TypeError(f"expected an id, a single Gymnasium environment or a table of losses, not {reprlib.repr(env)}")
     if fixed := given.keys() - (set() if _is_ours(env) else _OF_A_FOREIGN_RUN):
         raise ValueError(
             f"{' and '.join(sorted(fixed))} can be set only with an id or a table; this environment is already made"

@@ -24,10 +24,15 @@ def no_arms() -> pd.DataFrame:
 
 
 def arms_table(instance: Instance, problem: Problem) -> pd.DataFrame:
-    """Each arm's `mean`, `risk`, `gap` and `feasible`; for those plotted, a histogram of `edges` and `masses`."""
+    """Each arm's `mean`, `risk`, `gap` and `feasible`; for those plotted, a histogram of `edges` and `masses`.
+
+    An arm `may_seem_best` unless nearly all its losses lie above nearly all the best arm's.
+    """
     arms, key = instance.arms, AnswerKey(instance, problem)
     truths = {"mean": [arm.expectation() for arm in arms], "risk": instance.risks, "gap": key.gaps}
     table = pd.DataFrame({"arm": list(instance.named), **truths, "feasible": key.feasible})
+    best = arms[int(instance.risks.argmin())]
+    table["may_seem_best"] = [not problem.risk.monotone or best.survival(arm.quantile(1e-3)) > 1e-6 for arm in arms]
     plotted = set(table.nsmallest(_PLOTTED_ARMS, "risk").index)
     edges = _bin_edges([arms[index] for index in plotted])
     table["edges"] = [edges if index in plotted else edges[:0] for index in table.index]

@@ -2,13 +2,15 @@
 
 import inspect
 import threading
+import warnings
 from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector.utils import batch_space, iterate
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
 
 from agents import Unsuited
@@ -29,7 +31,7 @@ class Playback:
         self._model: Any = model
         self._state: Any = None
         self._normalizer = model.get_vec_normalize_env() if normalizer is None else normalizer
-        self.takes_masks = "action_masks" in inspect.signature(model.predict).parameters
+        self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
         if self._normalizer is None and _was_normalised(model):
             raise Unsuited(
                 "the model was trained under VecNormalize, which it no longer holds; give that as normalizer=, "
@@ -46,7 +48,7 @@ class Playback:
         """The best allowed action; or with an `rng`, a draw from the policy, if it has a distribution."""
         model, state = self._model, self._state
         observation = self._normalizer.normalize_obs(observation) if self._normalizer else observation
-        masks = {"action_masks": allowed} if self.takes_masks and allowed is not None else {}
+        masks = {"action_masks": allowed} if self._takes_masks and allowed is not None else {}
         noisy, was_training = rng is not None and hasattr(model.policy, "get_distribution"), model.policy.training
         with _IN_USE, torch.no_grad():
             try:
@@ -79,9 +81,16 @@ def _was_normalised(model: BaseAlgorithm) -> bool:
     original, last, space = model._last_original_obs, model._last_obs, model.observation_space
     if original is None or isinstance(space, gym.spaces.Discrete) or are_ours(last, model):
         return False
-    if hasattr(model, "replay_buffer") and last is not None:  # whose two are of the same step
-        return not data_equivalence(original, last)
-    return True
+    if not isinstance(model, OffPolicyAlgorithm):
+        return True
+    # Such a model keeps them in any case, so only observations that no environment gave can show it.
+    return last is not None and _fits(original, model) and not _fits(last, model)
+
+
+def _fits(observations: Any, model: BaseAlgorithm) -> bool:
+    space = model.observation_space
+    with warnings.catch_warnings(action="ignore"):  # about casting
+        return all(map(space.contains, iterate(batch_space(space, model.n_envs), observations)))
 
 
 def are_ours(observations: object, model: BaseAlgorithm) -> bool:

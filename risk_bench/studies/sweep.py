@@ -19,6 +19,7 @@ from risk_envs.files import Json, as_path
 from risk_envs.measures.registry import as_plain
 from risk_envs.values import lasting_repr
 
+from ..report import page, tables
 from ..results import Results
 from ..run.environments import EnvArgument
 from ..run.factories import AgentsArgument
@@ -112,10 +113,18 @@ class Sweep:
         return option, panels
 
     def __repr__(self) -> str:
-        return self.summary().to_string(index=False)
+        return "\n".join([*self._remarks(), self.summary().to_string(index=False)])
 
     def _repr_html_(self) -> str:
-        return self.summary().to_html(index=False, notebook=True)
+        remarks = page.fragment("", [tables.of_sentences("Verdict", self._remarks())]) * bool(self._remarks())
+        return remarks + self.summary().to_html(index=False, notebook=True)
+
+    def _remarks(self) -> list[str]:
+        """The verdicts on a table's arms, and the cautions, each once."""
+        lines = (
+            line for each in self.results for line in [*each.decision.get("verdict", "").splitlines(), *each.cautions]
+        )
+        return [*dict.fromkeys(lines)]
 
 
 def sweep(

@@ -71,7 +71,7 @@ def as_measure(risk: Measure | str) -> Measure:
 def _refuse_shorthand(text: str) -> None:
     """Other fields write p99, ES 97.5 or CVaR(0.95). Some count the level from the other end, so none is assumed."""
     found = re.fullmatch(rf"({'|'.join(_OTHER_NAMES)})[ _@(:-]*(\d*\.?\d+)[%)]*", text.lower().replace("median", "p50"))
-    if found and text.lower().partition(":")[0].strip() not in MEASURES:
+    if found and text.lower().partition(":")[0].strip() not in MEASURES and float(found[2]) not in (0, 100):
         level = float(found[2])
         while level >= 1:
             level /= 100 if level < 100 else 10

@@ -209,14 +209,16 @@ def test_the_latex_table_has_intervals_marks_the_leader_and_escapes_labels():
         r"\centering",
         r"\caption{5\% of it}",
         r"\label{tab:r}",
-        r"\begin{tabular}{lrrrl}",
+        r"\begin{tabular}{lrrr}",
         r"\toprule",
-        r"Agent & Regret & 95\% interval & Worst decile & Verdict \\",
+        r"Agent & Regret & 95\% interval & Worst decile \\",
         r"\midrule",
-        r"\textbf{best-{}-ever} & $\mathbf{0}$ & $[0, 6{,}314]$ & $0$ & leader \\",
+        r"\textbf{best-{}-ever} & $\mathbf{0}$ & $[0, 0]$ & $0$ \\",
         r"{[}50\%] a\_b \& \textbackslash{}c\{d\} \textasciitilde{}\$\#\textasciicircum{} & "
-        r"$12{,}340$ & $[12{,}340, 12{,}340]$ & $12{,}340$ & +12,340, beyond noise \\",
+        r"$12{,}340$ & $[12{,}340, 12{,}340]$ & $12{,}340$ \\",
         r"\bottomrule",
+        r"\multicolumn{4}{p{23em}}{\footnotesize best-{}-ever: leader. "
+        r"{[}50\%] a\_b \& \textbackslash{}c\{d\} \textasciitilde{}\$\#\textasciicircum{}: +12,340, beyond noise.} \\",
         r"\end{tabular}",
         r"\end{table}",
     ]

@@ -89,4 +89,4 @@ def test_the_commands_name_each_contexts_best_arm_and_how_sure_that_is(command, 
     main([command[0], "log.csv", "--context", "region", *command[1:]])
     lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line.strip()}
     assert (lines["north"].split()[1:3], lines["south"].split()[1:3]) == (["600", "A"], ["600", "B"])
-    assert "over 99%" in lines["north"] and "too few samples" in lines["east"]
+    assert "99%" in lines["north"] and "too few samples" in lines["east"]

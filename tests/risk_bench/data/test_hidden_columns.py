@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from risk_bench import Results, compare, inspect, read_arms
+from risk_bench import Results, compare, inspect, read_arms, sweep
 from risk_bench.cli import main
 from risk_envs.measures import as_measure
 
@@ -109,9 +109,9 @@ def test_the_share_that_each_arm_loses_is_said():
 @pytest.mark.parametrize("place", [0, 4, 9])
 def test_a_flag_among_returns_is_asked_about_wherever_it_stands(place):
     table = pd.DataFrame(np.random.default_rng(0).normal(0, 0.03, (24, 9)), columns=list("abcdefghj"))
-    table.insert(place, "Regime", [1] * 21 + [-1] * 3)
+    table.insert(place, "Regime", [np.nan] + [1] * 20 + [-1] * 3)
     with pytest.raises(ValueError, match="'Regime' may hold losses, or"):
-        read_arms(table, reward=True)
+        read_arms(table, reward=True, missing="drop")
 
 
 def test_only_the_folders_within_a_table_are_its_partitions(tmp_path):
@@ -130,6 +130,8 @@ def test_a_thousand_and_two_columns(tmp_path):
         tmp_path / "wide.csv", index=False
     )
     assert len(read_arms(tmp_path / "wide.csv", loss=True)) == 1002
+    (tmp_path / "long.csv").write_text("A,B,note,comment\n" + f"1,2,{'x' * 70_000},{'y' * 70_000}\n" * 2)
+    assert list(read_arms(tmp_path / "long.csv", loss=True)) == ["A", "B"]
 
 
 def test_rows_sorted_by_a_column_are_no_prices_but_prices_beside_one_still_are():
@@ -211,3 +213,26 @@ def test_long_durations_that_are_shown_as_a_time_of_day(epoch, tmp_path):
 def test_another_fields_name_for_a_measure_is_translated(text, meant):
     with pytest.raises(ValueError, match=f"did you mean '{meant}'"):
         as_measure(text)
+
+
+def test_an_arm_that_wins_by_failing_fast_is_not_called_best():
+    table = table_of(["arm", "ok"], ("A", False, 40, 600), ("A", True, 130, 400), ("B", True, 110, 1000))
+    assert "'ok' reverses this" in inspect(table, risk="mean").verdict
+    assert (
+        "'ok' reverses this" in repr(inspect(table)) and "column" not in inspect(table, risk="mean", pool="ok").verdict
+    )
+    assert "'ok' reverses" in repr(sweep(table, ["uniform"], 1, over={"horizon": [5]}, risk="mean"))
+
+
+def test_an_id_of_the_arm_separates_nothing_but_a_status_does():
+    table = table_of(
+        ["arm", "arm_id", "status"], ("A", 1, 500, 40, 300), ("B", 2, 200, 90, 300), ("C", 3, 201, 99, 300)
+    )
+    verdict = inspect(table, arm="arm").verdict
+    assert "'status' separates" in verdict and "arm_id" not in verdict
+
+
+def test_quantities_of_uneven_counts_are_asked_about():
+    groups = ((arm, *group) for arm in "AB" for group in [("duration", 200, 1500), ("bytes", 50_000, 300)])
+    with pytest.raises(ValueError, match="'metric' splits"):
+        read_arms(table_of(["arm", "metric"], *groups))

@@ -139,3 +139,17 @@ def test_a_level_that_no_sample_can_settle_is_said_to_be_so(name, tmp_path):
     results = compare(RiskBanditEnv(arms, risk, 10), ["uniform"], 1, out=tmp_path)
     for text in (repr(Results.load(tmp_path)), results.to_latex(), (tmp_path / "report.html").read_text()):
         assert ("No sample can settle" in text) == is_unsettled
+
+
+def test_a_leader_that_stakes_all_on_its_first_draws_has_not_shown_that_it_is_better():
+    env = RiskBanditEnv([Bernoulli(0.02), Constant(0.5)], "mean", 10_000)
+    assert not compare(env, ["greedy", "npts"], range(40, 60)).summary()["best"].any()
+    apart = compare(RiskBanditEnv([Uniform(0, 1), Uniform(10, 11)], "mean", 10_000), ["greedy"], 20).summary()
+    assert apart["regret_high"].item() == pytest.approx(10)
+
+
+def test_an_arm_whose_losses_all_lie_below_its_rivals_is_best():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"β-blocker": rng.normal(10, 1, 1000), "B": rng.lognormal(3, 2, 1000) + 20})
+    assert inspect(table, loss=True, risk="evar:0.95").summary()["best"].any()
+    assert compare(table, ["uniform"], 1, loss=True, horizon=5).to_latex().isascii()

@@ -13,6 +13,7 @@ from sb3_contrib import MaskablePPO
 from scipy import stats
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 
 import risk_envs
@@ -27,7 +28,7 @@ COMMUTE = "RiskBandit/Commute-v0"
 class Sides(gym.Env):
     """Shows 99 or 101. Action 1 is right above 100 and action 0 below; a wrong one loses 1."""
 
-    action_space, observation_space = gym.spaces.Discrete(2), gym.spaces.Box(0, 200, (1,))
+    action_space, observation_space = gym.spaces.Discrete(2), gym.spaces.Box(90, 110, (1,))
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -45,7 +46,11 @@ class Masked(Sides):
 
 def test_a_masked_model_plays_only_what_is_allowed():
     model = MaskablePPO("MlpPolicy", Masked(), seed=0)
-    assert evaluate(gym.Wrapper(Masked()), model, "mean", 50).risk == 0
+    assert (
+        evaluate(gym.Wrapper(Masked()), model, "mean", 50).risk
+        == evaluate(Masked(), model.policy, "mean", 50).risk
+        == 0
+    )
     players = {"model": partial(PolicyAgent, model=model), "uniform": "uniform"}
     assert not compare(Masked(), players, 2, risk="mean", horizon=20).runs["mean_loss"].any()
 
@@ -86,9 +91,15 @@ def test_rewards_that_were_normalised_for_a_learner_are_no_losses():
 
 
 def test_a_policy_may_read_the_environment_that_it_plays():
-    recorder = gym.wrappers.RecordEpisodeStatistics(env := Sides())
-    assert evaluate(recorder, lambda seen: env.side, "mean", 30).risk == 0 and not hasattr(env, "side")
-    assert recorder.episode_count == 30
+    recorder = gym.wrappers.RecordEpisodeStatistics(monitor := Monitor(env := Sides()), stats_key="recorded")
+    attributes, generator = vars(env), env.np_random
+    assert evaluate(recorder, lambda seen: attributes["side"], "mean", 30).risk == 0 and env.np_random is generator
+    assert recorder.episode_count == len(monitor.get_episode_rewards()) == 30
+
+
+def test_an_off_policy_model_that_never_had_a_normaliser_needs_none(tmp_path):
+    DQN("MlpPolicy", "CartPole-v1", seed=0).learn(50).save(tmp_path / "model")
+    assert evaluate("CartPole-v1", DQN.load(tmp_path / "model"), "mean", 2).risk < 0
 
 
 def test_a_law_that_copying_would_corrupt_is_kept():
