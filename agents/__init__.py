@@ -1,8 +1,8 @@
 """Baseline agents for risk-aware bandits."""
 
-from ._kernels.user_code import NotCompilable
-from .base import Agent
-from .composite import Composite
+from ._compiler import NotCompilable
+from .agent import Agent, Composite
+from .history import History
 from .identification.max_q import MaxQ
 from .identification.qc_lucb import QuantileConstrainedLUCB
 from .identification.qlucb import QLUCB
@@ -12,6 +12,7 @@ from .identification.risk_lucb import RiskLUCB
 from .identification.successive_rejects import SuccessiveRejects
 from .identification.uniform_exploration import UniformExploration
 from .identification.va_lucb import VALUCB
+from .log import Decisions
 from .needs import Unsuited
 from .registry import AGENTS, factory
 from .regret.cvar_ts import CVaRTS
@@ -26,9 +27,8 @@ from .regret.risk_lcb import RiskLCB
 from .regret.u_ucb import UUCB
 from .regret.uniform import Uniform
 from .regret.w_ucb import WUCB
-from .rule_history import History
 from .rules import rule
-from .saving import load
+from .storage.files import load
 
 AGENTS |= {
     "risk-lcb": RiskLCB,
@@ -68,6 +68,7 @@ __all__ = [
     "Agent",
     "CVaRTS",
     "Composite",
+    "Decisions",
     "EpsilonGreedy",
     "Greedy",
     "History",

@@ -1,44 +1,118 @@
-"""Checks of what callers hand to any agent. Each comes before any change, so a bad value changes nothing."""
+"""Checks of what callers hand to an agent. Each comes before any change, so a bad value changes nothing."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from risk_envs import checks
+from risk_envs import Problem, checks
 from risk_envs.checks import Flags, Floats, Integers
+from risk_envs.contexts import Contexts
+
+from .log import Decisions
+
+
+class LossCheck:
+    """Holds losses against a problem's support. A float from `lowest` to `highest` needs no further check."""
+
+    def __init__(self, support: tuple[float, float]) -> None:
+        self._support = support
+        self.lowest, self.highest = max(support[0], -sys.float_info.max), min(support[1], sys.float_info.max)
+
+    def one(self, loss: object) -> float:
+        return checks.loss(loss, self._support)
+
+    def many(self, losses: Floats) -> Floats:
+        extremes = float(losses.min()), float(losses.max())
+        bounds = self.one(extremes[0]), self.one(extremes[1])
+        return losses if bounds == extremes else losses.clip(*bounds)
 
 
 def loss_of(positional: tuple[object, ...], loss: float | None, reward: float | None) -> float:
-    """That of an `update`, still to be held against the problem's support."""
+    """The loss that an `update` was given."""
     if positional or (loss is None) == (reward is None):
         raise TypeError("write update(arm, loss=x) or update(arm, reward=r), since one is minus the other")
     return -checks.number("a reward", reward) if loss is None else loss
 
 
-def pulls_of(
-    arms: ArrayLike, positional: tuple[object, ...], losses: ArrayLike | None, rewards: ArrayLike | None, n_arms: int
-) -> tuple[Integers, Floats]:
-    """The arms and the finite losses of an `update_many`."""
-    if positional or (losses is None) == (rewards is None):
-        raise TypeError("write update_many(arms, losses=x) or (arms, rewards=r), since one is minus the other")
+def decisions_of(problem: Problem, arms: Any, losses: Any, rewards: Any, probabilities: Any, *more: Any) -> Decisions:
+    """The decisions that an `update_many` was given, all in the context 0. `more` columns must have the same rows."""
+    columns = (arms, losses, rewards, probabilities, *more)
+    labels = [column.index for column in columns if hasattr(column, "iloc")]
+    if any(len(each) == len(labels[0]) and not each.equals(labels[0]) for each in labels):
+        raise ValueError("the Series have different indexes, so their rows may not match; align them first")
     pulled, name, given = np.asarray(arms), *(("rewards", rewards) if losses is None else ("losses", losses))
     if np.ma.is_masked(arms) or pulled.ndim != 1 or (pulled.size and pulled.dtype.kind not in "iu"):
         raise TypeError(f"the arms must be a list of whole numbers, not {pulled.dtype} of shape {pulled.shape}")
-    values = checks.vector(f"the {name}", given) if np.size(given) else np.empty(0)  # type: ignore[arg-type]
+    values = checks.vector(f"the {name}", given) if np.size(given) else np.empty(0)
     if values.size != pulled.size:
         raise ValueError(f"there are {pulled.size:,} arms but {values.size:,} {name}")
     for extreme in (pulled.min(), pulled.max()) if pulled.size else ():
-        checks.integer("the arm", extreme, 0, n_arms - 1)
-    return pulled.astype(np.int32), 0.0 - values if losses is None else values
+        checks.integer("the arm", extreme, 0, problem.n_arms - 1)
+    known = np.zeros(pulled.size)
+    if probabilities is not None:
+        known = np.array(probabilities, np.float64)
+        if known.shape != pulled.shape or ((known <= 0) | (known > 1)).any():
+            raise ValueError(f"each of the {pulled.size:,} arms needs a probability above 0 and at most 1, or NaN")
+        known[np.isnan(known)] = 0
+    context = np.zeros(pulled.size, np.int32)
+    return Decisions(context, pulled.astype(np.int32), known, 0.0 - values if losses is None else values)
 
 
-def mask(allowed: ArrayLike, n_arms: int) -> Flags:
-    """Which arms may be chosen. Gymnasium's masks are int8; any other numbers might be meant as a list of arms."""
-    flags = np.asarray(allowed)
-    is_mask = flags.dtype == bool or (flags.dtype == np.int8 and np.isin(flags, (0, 1)).all())
-    if flags.shape != (n_arms,) or not is_mask:
+def one_by_one(update: Callable[..., None], decisions: Decisions, observations: Any) -> list[tuple[int, float, Any]]:
+    """For a user's own `update`: each arm and loss, and as keywords its observation if that takes one."""
+    takes_them = observations is not None and "observation" in inspect.signature(update).parameters
+    more = [{"observation": each} for each in observations] if takes_them else [{}] * decisions.arm.size
+    return [*zip(decisions.arm.tolist(), decisions.loss.tolist(), more, strict=True)]
+
+
+def contexts_of(contexts: Contexts, n_arms: int, arms: Integers, observations: ArrayLike | None) -> Integers:
+    """The position of each pull's context, which must offer its arm."""
+    if observations is None:
+        raise ValueError("the problem has contexts, so update_many needs that of each loss; give observations=")
+    if (positions := contexts.positions(observations)).size != arms.size:
+        raise ValueError(f"there are {arms.size:,} arms but {positions.size:,} observations")
+    for row in np.flatnonzero(~contexts.masks(n_arms)[positions, arms])[:1] if contexts.offered else ():
+        raise contexts.not_offered(positions[row], arms[row])
+    return positions
+
+
+def refuse_contexts(observations: Any) -> None:
+    """Raise if an agent without contexts is given observations that look like them: text, or varied integers."""
+    given = np.asarray(observations, object if isinstance(observations, list | tuple) else None)
+    values = {each for each in given.tolist() if isinstance(each, str | int | np.integer)} if given.ndim == 1 else set()
+    if len(values) > 1 or any(isinstance(each, str) for each in values):
+        raise ValueError(
+            "the agent's problem has no contexts, so these observations would be pooled; "
+            "make it with Problem(..., contexts=[...]), or leave them out"
+        )
+
+
+def by_arm(name: str, values: Any, n_arms: int) -> Any:
+    """A dict or a Series is read by its labels, and anything else as it is."""
+    if not hasattr(values, "items"):
+        return values
+    if (labelled := dict(values.items())).keys() != set(range(n_arms)):
+        raise ValueError(f"the labels of {name} must be the arms 0 to {n_arms - 1}; or give a list, in their order")
+    return [labelled[arm] for arm in range(n_arms)]
+
+
+def mask_of(allowed: ArrayLike | None, n_arms: int, contexts: Contexts | None, observation: object) -> Flags:
+    """The arms that are allowed, and that the context offers."""
+    flags = np.ones(n_arms, bool) if allowed is None else np.asarray(by_arm("allowed", allowed, n_arms))
+    # Gymnasium's masks are int8. Any other numbers might be meant as a list of arms.
+    if flags.shape != (n_arms,) or not (flags.dtype == bool or (flags.dtype == np.int8 and {*flags} <= {0, 1})):
         raise ValueError(
             f"allowed must hold True or False for each of the {n_arms} arms, not {flags.dtype} of shape {flags.shape}"
         )
     if not flags.any():
         raise ValueError("no arm is allowed; allow at least one")
-    return flags.astype(bool)
+    if not (contexts and contexts.offered):
+        return flags.astype(bool)
+    flags = flags.astype(bool) & contexts.masks(n_arms)[context := contexts.position(observation)]
+    if not flags.any():
+        raise ValueError(f"no arm is allowed of those that the context {contexts.names[context]!r} offers")
+    return flags

@@ -1,43 +1,88 @@
-"""The updates that a `Composite` remembers."""
+"""The decision log: each decision's context, arm, probability and loss, and which decisions are still pending."""
 
-from array import array
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from risk_envs import checks
 from risk_envs.checks import Floats, Integers
+
+_PENDING = np.dtype([("count", "i8"), ("deadline", "i8")])
+
+
+class Decisions(NamedTuple):
+    """Decisions in order, as four columns.
+
+    Args:
+        context: The position of each one's context; 0 where the agent does not learn contexts apart.
+        arm: The arm that was pulled.
+        probability: With which that arm was drawn; NaN if the agent was not told.
+        loss: NaN while the decision is pending.
+
+    Examples:
+        >>> from agents import Uniform
+        >>> from risk_envs import Problem
+        >>> (agent := Uniform(Problem(2, "mean"))).update(1, loss=3)
+        >>> agent.decisions().loss.tolist()
+        [3.0]
+    """
+
+    context: Integers
+    arm: Integers
+    probability: Floats
+    loss: Floats
+
+    def rows(self, index: Any) -> "Decisions":
+        """Some of the decisions, by a slice or by their places."""
+        return Decisions(*[column[index] for column in self])
 
 
 class Log:
-    """The arms, losses and contexts of the updates from number `first` to just before `end`.
+    """The decisions that have been made.
 
-    `end` moves last, so `since` gives a whole log even of one that Ctrl-C has torn.
+    New rows are written into the spare room, by Python or by a kernel, and count once `size` has moved past them. So an
+    interruption never leaves half a row.
+
+    Attributes:
+        columns: Their first `size` rows are the decisions whose losses are known. An unknown probability is held as 0,
+            which costs no memory until it is written.
+        pending: For each arm, the `count` of its decisions that await their losses, and the `deadline` at which they
+            are written off. Time is counted in losses. A last row holds the whole count and the present time.
     """
 
-    def __init__(self, first: int = 0) -> None:
-        self.first = self.end = first
-        self._arms, self._losses, self._contexts = array("i"), array("d"), array("i")
+    def __init__(self, n_arms: int, capacity: int) -> None:
+        self.size, self.columns, self.pending = 0, _blank(capacity), np.zeros(n_arms + 1, _PENDING)
 
-    def append(self, arm: int, loss: float, context: int) -> None:
-        """Add one update."""
-        self._arms.append(arm)
-        self._losses.append(loss)
-        self._contexts.append(context)
-        self.end += 1
+    @property
+    def capacity(self) -> int:
+        return self.columns.arm.size
 
-    def extend(self, arms: Integers, losses: Floats, contexts: Integers) -> None:
-        """Add many."""
-        for column, values in ((self._arms, arms), (self._losses, losses), (self._contexts, contexts)):
-            column.frombytes(values.astype(column.typecode, copy=False).tobytes())
-        self.end += arms.size
+    def decisions(self) -> Decisions:
+        """Views of the rows that count."""
+        return self.columns.rows(slice(self.size))
 
-    def columns(self) -> tuple[Integers, Floats, Integers]:
-        """As new arrays."""
-        size = self.end - self.first
-        return np.array(self._arms)[:size], np.array(self._losses)[:size], np.array(self._contexts)[:size]
+    def reserve(self, size: int) -> None:
+        """Make room for so many rows in all."""
+        if checks.integer("the length of an agent's history", size, 0, checks.MAX_HORIZON) > self.capacity:
+            self.columns = self._copied(max(size, min(2 * self.capacity, checks.MAX_HORIZON)))
 
-    def since(self, first: int) -> "Log":
-        """A new log, without the earlier updates."""
-        later, kept = Log(first), slice(first - self.first, self.end - self.first)
-        later._arms, later._losses, later._contexts = self._arms[kept], self._losses[kept], self._contexts[kept]
-        later.end = self.end
-        return later
+    def stage(self, decisions: Decisions) -> int:
+        """Write rows after the last one. Returns the `size` at which they count."""
+        self.reserve(end := self.size + decisions.arm.size)
+        for column, values in zip(self.columns, decisions, strict=True):
+            column[self.size : end] = values
+        return end
+
+    def _copied(self, capacity: int) -> Decisions:
+        columns = _blank(capacity)
+        for column, values in zip(columns, self.decisions(), strict=True):
+            if values.any():
+                column[: self.size] = values
+        return columns
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"columns": self._copied(self.size)}
+
+
+def _blank(capacity: int) -> Decisions:
+    return Decisions(np.zeros(capacity, np.int32), np.zeros(capacity, np.int32), np.zeros(capacity), np.zeros(capacity))

@@ -2,25 +2,28 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import cast
 
 from risk_envs import Problem, names
 
-from .base import COMPOSITE_OPTIONS, Agent
+from .adapters.options import ADAPTER_OPTIONS, AgentType, take_adapter_options
+from .agent import Agent, Composite
 
 AGENTS: dict[str, type[Agent]] = {}
 """Filled in the package's `__init__`, since every agent needs this module for its refusals and its files."""
 
 
 class _Named(partial[Agent]):
-    """Whatever has a name learns each context apart and can forget, though it be no `Agent`."""
+    """Whatever has a name learns each context apart and can have a window, though it be no `Agent`."""
 
     def __call__(self, problem: Problem, seed: int | None = None, **more: object) -> Agent:
-        keywords = self.keywords | more | {"seed": seed}
-        splits = bool(getattr(problem, "contexts", None)) and not getattr(self.func, "sees_contexts", None)
-        may_need_one = splits or keywords.keys() & COMPOSITE_OPTIONS
-        composite = may_need_one and Agent._composed(self.func, problem, keywords, splits)
-        return cast(Agent, composite) if composite else self.func(problem, **keywords)
+        make, keywords = self.func, self.keywords | more
+        adapts_itself = getattr(make, "adapts_itself", False) or (
+            isinstance(make, AgentType) and not make._sees_contexts()
+        )
+        sees_contexts = bool(getattr(make, "sees_contexts", None))
+        if adapts_itself or (adapters := take_adapter_options(make, problem, keywords, sees_contexts)) is None:
+            return make(problem, seed=seed, **keywords)
+        return Composite(problem, seed, partial(make, **keywords), **adapters)
 
 
 def factory(text: str) -> Callable[..., Agent]:
@@ -33,7 +36,7 @@ def factory(text: str) -> Callable[..., Agent]:
         >>> factory("epsilon-greedy:0.2")(Problem(2, "cvar:0.9"), seed=0)
         EpsilonGreedy(epsilon=0.2)
     """
-    kind, options = names.parse("agent", text, AGENTS, leading=2, common=COMPOSITE_OPTIONS)
+    kind, options = names.parse("agent", text, AGENTS, leading=2, common=ADAPTER_OPTIONS)
     return _Named(kind, **options)
 
 

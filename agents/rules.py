@@ -1,85 +1,206 @@
-"""The public way to compile: one plain function becomes an agent."""
+"""The rule interface, on which the built-in agents and users' are written alike. numba compiles a rule.
+
+    def choose(history, rng, **options) -> arm      # or: return history.answer(arm), to stop
+    def observe(history, arm, loss, **options)      # optional: called with each loss
+
+`rule` makes an agent of a user's functions. A built-in agent is a `RuleAgent`, as in `regret/greedy.py`.
+"""
 
 import inspect
 import pickle
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Self, cast, overload
+from os import PathLike
+from typing import Any, Self, overload
 
 import cloudpickle
 
 from risk_envs import Problem, checks
+from risk_envs.checks import Floats
 from risk_envs.envs.layers import GymEnv
+from risk_envs.problem import Answer
 from risk_envs.values import Value
 
-from .base import problem_of
-from .composite import composed
-from .rule_agents import PythonAgent, RuleFunction, UserAgent
+from . import rollouts
+from ._kernels.loops import Rule
+from .adapters.options import take_adapter_options
+from .agent import Agent, problem_of
+from .learners.compiled import CompiledLearner, Program
+from .learners.user import FrozenRule, UserLearner
+from .needs import REGRET, Need, Unsuited
+from .registry import advice, name_of
+from .storage import files
 
-_NOTES = 8
-_RESERVED = ("problem", "seed", "compiled")
+__all__ = ["CompiledLearner", "IdentificationAgent", "Program", "Rule", "RuleAgent", "rule"]
+
+_NOTES, _RESERVED = 8, ("problem", "seed", "compiled")
+
+
+class RuleAgent(Agent):
+    """An agent whose rule is compiled. An `__init__` with options of its own checks them, and sets `_options` first."""
+
+    needs: tuple[Need, ...] = REGRET
+    sees_contexts = False
+    _options: Mapping[str, Any] = {}
+    _program: Callable[..., Program]
+    """A class method `(learner, **options)` that sets the rule up for a learner, whose log is empty."""
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """Its arguments after the seed. Read-only, since the rule was built from them."""
+        return types.MappingProxyType({**self._options, **self._adapter_options})
+
+    def choose(self) -> int:
+        with self._exclusive:
+            return self._own_learner.ask_rule()
+
+    def play(self, next_block: Callable[[int], Floats], steps: int) -> Iterator[int]:
+        """Act and update `steps` times in compiled code, on an environment's `next_block`. Yields its progress."""
+        return rollouts.play(self, next_block, steps)
+
+    @classmethod
+    def _require(cls, problem: Problem, *needs: Need) -> None:
+        for need in needs:
+            if not need.met(problem):
+                raise Unsuited(f"{cls.__name__} needs {need.what}; {advice(problem, cls)}")
+
+    def _new_learner(self) -> CompiledLearner:
+        self._require(self.problem, *self.needs)
+        return CompiledLearner(self.problem, self.seed, partial(self._program, **self._options))
+
+    def _save(self, path: str | PathLike[str], agent: Agent) -> None:
+        if (name := name_of(type(self))) is None:
+            return super()._save(path, agent)
+        return files.save(path, name, agent)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self.options.items())})"
+
+
+class IdentificationAgent(RuleAgent):
+    """An agent whose rule stops with an answer. It acts until it is `done`; then `recommend()` gives that answer."""
+
+    identifies, explores = True, False
+
+    @property
+    def done(self) -> bool:
+        """Whether the agent has its answer. Later updates leave that as it is."""
+        with self._exclusive:
+            return self._own_learner.at(0).is_done()
+
+    def recommend(self, observation: object = None) -> Answer:
+        """An arm; a list of them if m > 1; None if none is feasible. Before `done`, only a guess.
+
+        Args:
+            observation: Unused.
+        """
+        with self._exclusive:
+            named = self._own_learner.at(0).answer().tolist()
+        return sorted(named) if self.problem.m > 1 else next(iter(named), None)
+
+    def _new_learner(self) -> CompiledLearner:
+        self.problem.check_choice()
+        self.problem.check_budget()
+        return super()._new_learner()
+
+
+class UserAgent(RuleAgent):
+    """The agent of a user's rule."""
+
+    def __init__(self, problem: Problem, seed: int | None, frozen_rule: FrozenRule) -> None:
+        self._frozen_rule, self._options = frozen_rule, frozen_rule.options
+        super().__init__(problem, seed)
+
+    def _new_learner(self) -> CompiledLearner:
+        self._require(self.problem, *self.needs)
+        return UserLearner(self.problem, self.seed, self._frozen_rule)
+
+    def __repr__(self) -> str:
+        return self._frozen_rule.name + super().__repr__().removeprefix(type(self).__name__)
+
+
+class AnsweringUserAgent(UserAgent, IdentificationAgent):
+    """The agent of a user's rule that calls `history.answer`."""
+
+    needs = ()
 
 
 class UserRule(Value):
     """What `rule` returns: a factory `f(problem, seed=None, compiled=True, **options)` of agents."""
 
-    def __init__(self, function: RuleFunction, notes: int = _NOTES) -> None:
-        function = getattr(function, "py_func", function)
-        if not isinstance(function, types.FunctionType):
-            raise TypeError(f"a rule must be a plain function of (history, rng), not {function!r}")
-        parameters = list(inspect.signature(function).parameters.values())
-        if len(parameters) < 2 or any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
-            raise TypeError(f"{function.__name__} must take (history, rng), and then each of its options by name")
-        if taken := [each.name for each in parameters[2:] if each.name in _RESERVED]:
-            raise TypeError(f"{function.__name__} cannot have an option called {taken[0]}, which every agent has")
-        self.function, self.notes = function, checks.integer("notes", notes, 0, 10**6)
-        self.__name__, self.__doc__ = function.__name__, function.__doc__
-        options = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters[2:]]
-        problem, seed, *_, compiled, _ = list(inspect.signature(self.__call__).parameters.values())
-        self.__signature__ = inspect.Signature([problem, seed, *options, compiled])
+    adapts_itself = True
+
+    def __init__(
+        self, choose: Callable[..., int], notes: int = _NOTES, observe: Callable[..., object] | None = None
+    ) -> None:
+        self.function, options = _checked(choose, "history, rng")
+        self.notes, self.observe = checks.integer("notes", notes, 0, 10**6), None
+        if observe is not None:
+            self.observe, own = _checked(observe, "history, arm, loss")
+            options = own | options
+        self.__name__, self.__doc__ = self.function.__name__, self.function.__doc__
+        problem, seed, compiled, _ = inspect.signature(self.__call__).parameters.values()
+        self.__signature__ = inspect.Signature([problem, seed, *options.values(), compiled])
 
     def __call__(
-        self, problem: Problem, seed: int | None = None, *, compiled: bool = True, **options: object
-    ) -> "UserAgent":
-        """An agent. With `compiled=False` the function runs as Python, for a debugger, and makes the same choices."""
-        splits = bool(getattr(problem, "contexts", None))
-        if composite := composed(self, problem, options | {"seed": seed, "compiled": compiled}, splits):
-            return cast(UserAgent, composite)
+        self, problem: Problem, seed: int | None = None, *, compiled: bool = True, **options: Any
+    ) -> UserAgent:
+        """An agent. With `compiled=False` the rule runs as Python, for a debugger, and makes the same choices."""
+        adapters = take_adapter_options(self, problem, options, sees_contexts=False) or {}
         try:
-            given = self.__signature__.bind(problem, **options)
+            (given := self.__signature__.bind(problem, **options)).apply_defaults()
         except TypeError as error:
             raise TypeError(f"{self.__name__}: {error}") from None
-        given.apply_defaults()
         values = {name: value for name, value in given.arguments.items() if name not in _RESERVED}
-        return (UserAgent if checks.flag("compiled", compiled) else PythonAgent)(problem, seed, self, values)
+        functions = (self.function, self.observe) if self.observe else (self.function,)
+        frozen = FrozenRule(functions, self.notes, values, checks.flag("compiled", compiled))
+        return (AnsweringUserAgent if frozen.answers else UserAgent)(problem, seed, frozen, **adapters)
 
-    def for_env(self, env: GymEnv, seed: int | None = None, *, compiled: bool = True, **options: object) -> "UserAgent":
+    def for_env(self, env: GymEnv, seed: int | None = None, *, compiled: bool = True, **options: object) -> UserAgent:
         """The agent for the problem of one of our environments, wrapped or not."""
         return self(problem_of(env, self.__name__), seed, compiled=compiled, **options)
 
-    def __reduce__(self) -> tuple[Callable[[bytes, int], Self], tuple[bytes, int]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         # The function's name now stands for this object, so it travels by value.
-        return self._unpickled, (cloudpickle.dumps(self.function), self.notes)
+        return self._unpickled, (cloudpickle.dumps((self.function, self.notes, self.observe)),)
 
     @classmethod
-    def _unpickled(cls, function: bytes, notes: int) -> Self:
-        return cls(pickle.loads(function), notes)
+    def _unpickled(cls, arguments: bytes) -> Self:
+        return cls(*pickle.loads(arguments))
 
     def __repr__(self) -> str:
         return f"<rule {self.__name__}>"
 
 
+def _checked(function: object, leading: str) -> tuple[types.FunctionType, dict[str, inspect.Parameter]]:
+    """A function that takes the `leading` arguments, and its options."""
+    function, count = getattr(function, "py_func", function), leading.count(",") + 1
+    if not isinstance(function, types.FunctionType):
+        raise TypeError(f"a rule must be a plain function of ({leading}), not {function!r}")
+    parameters = list(inspect.signature(function).parameters.values())
+    if len(parameters) < count or any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
+        raise TypeError(f"{function.__name__} must take ({leading}), and then each of its options by name")
+    if taken := [each.name for each in parameters[count:] if each.name in _RESERVED]:
+        raise TypeError(f"{function.__name__} cannot have an option called {taken[0]}, which every agent has")
+    return function, {each.name: each.replace(kind=each.KEYWORD_ONLY) for each in parameters[count:]}
+
+
 @overload
-def rule(function: RuleFunction, *, notes: int = _NOTES) -> UserRule: ...
+def rule(
+    function: Callable[..., int], *, notes: int = ..., observe: Callable[..., object] | None = ...
+) -> UserRule: ...
 @overload
-def rule(*, notes: int) -> Callable[[RuleFunction], UserRule]: ...
-def rule(function: RuleFunction | None = None, *, notes: int = _NOTES) -> UserRule | Callable[[RuleFunction], UserRule]:
+def rule(
+    *, notes: int = ..., observe: Callable[..., object] | None = ...
+) -> Callable[[Callable[..., int]], UserRule]: ...
+def rule(function: Any = None, *, notes: int = _NOTES, observe: Callable[..., object] | None = None) -> Any:
     """Make an agent, compiled by numba, of a function `f(history, rng, **options)` that returns the arm to pull.
 
     Args:
         function: `history` is a `History`, and `rng` is used as a NumPy `Generator` is.
-        notes: How many numbers the rule may note down, for itself and again for each arm.
+        notes: How many numbers of its own the rule may keep, for itself and again for each arm.
+        observe: A function `f(history, arm, loss, **options)`, which is called with each loss to update those notes.
 
     Examples:
         >>> @rule
@@ -88,4 +209,4 @@ def rule(function: RuleFunction | None = None, *, notes: int = _NOTES) -> UserRu
         >>> in_turn(Problem(3, "cvar:0.9"), first=2).act()
         2
     """
-    return partial(UserRule, notes=notes) if function is None else UserRule(function, notes)
+    return partial(UserRule, notes=notes, observe=observe) if function is None else UserRule(function, notes, observe)

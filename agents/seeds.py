@@ -3,8 +3,12 @@
 import secrets
 from typing import Self
 
+import numpy as np
+
 from risk_envs import checks
 
+# The keys of an agent's random streams. An environment given the same seed uses none of them.
+KERNEL_KEY, PYTHON_KEY, TIE_KEY = range(0xA6E27, 0xA6E27 + 3)
 _MASK = 0x5EEDA6E2  # below 2^31, so a seed that suits any generator still does
 
 
@@ -36,3 +40,8 @@ def seed_or_random(seed: int | None) -> int:
 def entropy_of(seed: int) -> int:
     """The number from which an `Agent` of this seed derives its streams."""
     return seed.run if isinstance(seed, AgentSeed) else seed
+
+
+def stream(seed: int, key: int) -> np.random.SeedSequence:
+    """One of the random streams of an agent with this seed."""
+    return np.random.SeedSequence(entropy_of(seed), spawn_key=(key,))

@@ -269,9 +269,9 @@ def serving():
             yield against_plain(f"batches of 100 and a delay of 20, {name} arms", env, arms, batch=100, delay=20)
         rng = np.random.default_rng(0)
         arms, losses, contexts = rng.integers(5, size=10**6), rng.random(10**6), rng.integers(10, size=10**6)
-        for name, problem in [("no", Problem(5, "cvar:0.95")), ("ten", Problem(5, "cvar:0.95", contexts=10))]:
-            make = partial(agents.factory(agent), problem)
-            took = seconds(lambda make=make: make().update_many(arms, losses=losses, observations=contexts))  # noqa: B023
+        for name, count, seen in [("no", None, None), ("ten", 10, contexts)]:
+            make = partial(agents.factory(agent), Problem(5, "cvar:0.95", contexts=count))
+            took = seconds(lambda make=make: make().update_many(arms, losses=losses, observations=seen))  # noqa: B023
             yield [f"{agent}, update_many of a million losses in {name} contexts: seconds", f"{took:.2g}", ""]
 
 

@@ -19,6 +19,7 @@ from risk_envs.measures.interval import Interval
 from wrappers.episode.rule import LONGEST_EPISODE, never_ends
 from wrappers.episode_risk import EpisodeRisk, limit_of
 from wrappers.risk_reward import RiskReward
+from wrappers.stack import loss_behind
 
 from .report import resampling, tables
 from .run.copying import borrowed
@@ -140,7 +141,7 @@ class _Meter(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: object) -> GymStep:
         step = self.env.step(action)
-        self.total -= checks.number("the reward", step[1])
+        self.total += loss_behind(step[1])
         return step
 
 

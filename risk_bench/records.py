@@ -13,7 +13,7 @@ from risk_envs.files import Json
 Row = Json
 """One run: its agent and seed, its goal's score, its pulls of each arm, and its fingerprint."""
 
-ARM_PULLS = "arm_pulls"
+ARM_PULLS, COMPILED = "arm_pulls", "compiled"
 
 FINGERPRINT = "fingerprint"
 """The key of a checksum of the agent's pulls, by which a run that is made again is known for the same."""
@@ -58,6 +58,7 @@ class Records:
     arm_pulls: Integers | None = None
     decision: Json = field(default_factory=dict)
     cautions: list[str] = field(default_factory=list)
+    compiled: "pd.Series | None" = None
 
     @classmethod
     def of(
@@ -77,6 +78,7 @@ class Records:
         fingerprints = runs.pop(FINGERPRINT) if FINGERPRINT in runs else None
         pulls = np.stack(runs.pop(ARM_PULLS)) if ARM_PULLS in runs else None
         kept = {key: notes[key] for key in NOTES if key in notes}
+        kept[COMPILED] = runs.pop(COMPILED) if COMPILED in runs else None
         return cls(setting, arms, runs, curves, failures, versions, fingerprints, arm_pulls=pulls, **kept)
 
     @property
@@ -99,4 +101,5 @@ class Records:
         curves = {"curve": list(self.curves.to_numpy())} if self.curves.size else {}
         fingerprints = {} if self.fingerprints is None else {FINGERPRINT: self.fingerprints}
         pulls = {} if self.arm_pulls is None else {ARM_PULLS: list(self.arm_pulls)}
-        return self.runs.assign(**curves, **pulls, **fingerprints).to_dict("records")
+        compiled = {} if self.compiled is None else {COMPILED: self.compiled}
+        return self.runs.assign(**curves, **pulls, **fingerprints, **compiled).to_dict("records")

@@ -44,6 +44,8 @@ class Results(Records):
         failures: The error of each agent that raised one.
         versions: Those of the packages that made the runs.
         fingerprints: For each row of `runs`, a checksum of its pulls. Runs made by 0.1.0 have none.
+        compiled: For each row of `runs`, whether it ran in the compiled loop or in the far slower Python one. Runs
+            made before 0.3.0 do not say.
         reading: For a table of losses, what was read of it and what was left out.
         arm_names: Those that head the columns of `pulls`.
         options: The plain ones among those that the environment was made with.

@@ -3,6 +3,7 @@
 import operator
 import reprlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,9 +14,16 @@ from . import checks, names
 from .checks import Flags, Integers
 
 
+class Position(int):
+    """A context's position, as an environment shows it where a bare number could be taken for another one's name."""
+
+
 @dataclass(frozen=True)
 class Contexts:
     """An observation is a context's position, counted from 0, or its name as text.
+
+    Where the names are numbers, as hours are, a number is taken as a name. If it could also be another context's
+    position it is refused, unless it is the environment's own observation.
 
     Attributes:
         names: In order.
@@ -42,6 +50,24 @@ class Contexts:
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 
+    @cached_property
+    def _numbered(self) -> dict[float, int]:
+        """The positions of the contexts whose names read as numbers, or as True or False."""
+        numbers: dict[float, int] = {}
+        for position, name in enumerate(self.names):
+            with suppress(ValueError):
+                numbers[float({"True": "1", "False": "0"}.get(name, name))] = position
+        return numbers
+
+    @cached_property
+    def is_ambiguous(self) -> bool:
+        """Whether some context is named by the position of another."""
+        return any(self._numbered.get(position, position) != position for position in range(len(self)))
+
+    def as_observations(self, positions: Integers) -> Any:
+        """Positions, in a form that cannot be taken for names."""
+        return [*map(Position, map(operator.index, positions.tolist()))] if self.is_ambiguous else positions
+
     def check_arms(self, n_arms: int) -> None:
         """Raise unless each context offers some of so many arms."""
         for name, arms in zip(self.names, self.offered, strict=True) if self.offered else ():
@@ -60,17 +86,28 @@ class Contexts:
         return {}
 
     def position(self, observation: Any) -> int:
-        """That of the observed context."""
+        """The position of the observed context."""
+        if type(observation) is int and 0 <= observation < len(self.names) and not self._numbered:
+            return observation
         if isinstance(observation, str):
             if observation not in self._positions:
                 raise names.unknown("context", str(observation), self.names)
             return self._positions[observation]
         try:
-            position = operator.index(observation)
+            position = operator.index(
+                observation := bool(observation) if isinstance(observation, np.bool_) else observation
+            )
         except TypeError:
             raise TypeError(
                 f"the observation must be a context, by its position or its name; not {reprlib.repr(observation)}"
             ) from None
+        if self._numbered and type(observation) is not Position:
+            if self.is_ambiguous and not (isinstance(observation, bool) and str(observation) in self._positions):
+                raise ValueError(
+                    f"the contexts are named by numbers, so {observation} could be a name or a position; "
+                    f"give the name as text, as in {self.names[0]!r}"
+                )
+            position = self._numbered.get(position, position)
         if not 0 <= position < len(self.names):
             raise ValueError(f"unknown context {position}; their positions run from 0 to {len(self.names) - 1}")
         return position
@@ -80,9 +117,8 @@ class Contexts:
         given = np.asarray(observations)
         if given.ndim != 1:
             raise ValueError(f"the observations must be a list of contexts, not of shape {given.shape}")
-        if given.dtype.kind in "iu" and given.size:
-            for extreme in (given.min(), given.max()):
-                self.position(extreme)
+        may_be_positions = given.dtype.kind in "iu" and given.size and not self.is_ambiguous
+        if may_be_positions and all(self.position(extreme) == extreme for extreme in (given.min(), given.max())):
             return given.astype(np.int32)
         return np.fromiter(map(self.position, observations), np.int32, given.size)
 

@@ -69,9 +69,13 @@ class Goal(ABC):
 
     def objection(self, agent: object) -> str | None:
         """Why the agent cannot play, if it cannot."""
-        if getattr(agent, "identifies", False) and not self.identifies:
+        if getattr(agent, "identifies", False):
             return "names an arm, so it needs a budget or a delta; for regret, use RiskLCB"
         return None
+
+    def is_over(self, agent: object) -> bool:
+        """Whether the agent has ended the run."""
+        return False
 
     def facts_of(self, losses: Floats, gaps: Callable[[], Floats]) -> dict[str, np.ndarray]:
         """The `facts` of a run whose steps had these losses and gaps."""
@@ -134,8 +138,14 @@ class Identification(Goal):
         """What a pull takes from the reward of 1 for a right answer."""
         return 0.0
 
+    def objection(self, agent: object) -> str | None:
+        return None
+
+    def is_over(self, agent: object) -> bool:
+        return getattr(agent, "done", False)
+
     def reward(self, pulled: Numbers, correct: Numbers) -> Numbers:
-        """That of a step, or of many, from 1 for yes and 0 for no."""
+        """The reward of a step, or of many, from 1 for yes and 0 for no."""
         return correct - self.pull_cost * pulled
 
     def share_left(self, pulls: Numbers) -> Numbers:

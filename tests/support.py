@@ -88,3 +88,13 @@ BUILT_IN = {name: as_measure(name) for name in MEASURES} | {
     "oce": OCE(lambda y: np.maximum(0.25 * y, 4 * y)),
 }
 EVERY_MEASURE = BUILT_IN | {"own, monotone": Semideviation(), "own": Deviation()}
+
+
+def learner_of(agent):
+    """The one learner of an agent that has no contexts and no window."""
+    return agent._own_learner.at(0)
+
+
+def option_of(agent, name):
+    """The value, often state, that a built-in agent's rule is given under that name."""
+    return learner_of(agent).program.options[name]

@@ -11,7 +11,7 @@ from risk_bench import compare
 from risk_envs import BestArmEnv, Problem, RiskBanditEnv
 from risk_envs.arms import Finite, Uniform
 from risk_envs.measures import CVaR, Distortion, MeanVariance, Measure
-from tests.support import BUILT_IN, EVERY_MEASURE, Semideviation, feed, gym_loop, shares_of_uniform
+from tests.support import BUILT_IN, EVERY_MEASURE, Semideviation, feed, gym_loop, learner_of, shares_of_uniform
 from wrappers import ArmStatistics, RiskReward
 
 ARMS = [Finite([0, 0.3, 1], p) for p in ([0.3, 0.2, 0.5], [0.6, 0.4, 0], [0, 0.3, 0.7])]
@@ -27,7 +27,7 @@ def test_through_every_general_agent_the_wrappers_and_compare(name):
     for agent in GENERAL:
         env.reset(seed=0)
         learner = agents.factory(agent)(env.unwrapped.problem, seed=0)
-        assert learner._link.calls_python == (name not in BUILT_IN and agent != "uniform")
+        assert learner_of(learner).link.calls_python == (name not in BUILT_IN and agent != "uniform")
         _, info = gym_loop(env, learner, 400)
         assert results.runs.query("agent == @agent")["regret"].iloc[0] == info["cumulative_risk_regret"]
     assert all(shares_of_uniform(results)[agent].mean() < 0.5 for agent in GENERAL[:3])
@@ -43,7 +43,7 @@ def test_a_function_that_cannot_be_compiled_makes_the_same_choices():
     envs = [
         RiskBanditEnv(ARMS, measure, 300) for measure in (Distortion(np.sqrt), Distortion(lambda s: roots["root"](s)))
     ]
-    assert [agents.RiskLCB.for_env(env)._link.calls_python for env in envs] == [False, True]
+    assert [learner_of(agents.RiskLCB.for_env(env)).link.calls_python for env in envs] == [False, True]
     assert compare(envs[0], ["risk-lcb"], 3).runs.equals(compare(envs[1], ["risk-lcb"], 3).runs)
 
 
@@ -71,7 +71,7 @@ def test_a_subclass_that_changes_no_formula_runs_compiled():
         def describe(self):
             return "mine"
 
-    assert not agents.CVaRTS(Problem(2, Named(0.8)))._link.calls_python
+    assert not learner_of(agents.CVaRTS(Problem(2, Named(0.8)))).link.calls_python
     plain, named = (compare(RiskBanditEnv(ARMS, risk, 300), GENERAL, 2).runs for risk in (CVaR(0.8), Named(0.8)))
     assert plain.equals(named)
 

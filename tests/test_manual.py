@@ -28,9 +28,9 @@ def test_snippets(page, tmp_path):
     """A page's snippets run in order, as one program, and print what their `# prints:` comments say."""
     program = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
     (tmp_path / "snippets.py").write_text(program)
-    printed = python("snippets.py", cwd=tmp_path).splitlines()
+    printed = iter(python("snippets.py", cwd=tmp_path).splitlines())
     for promised in re.findall(r"# prints: (.*)", program):
-        assert promised in printed
+        assert promised in printed  # which uses up the lines before it, so they must come in order
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -47,3 +47,8 @@ def test_a_tables_folder_is_redrawn(tmp_path):
 def test_an_agent_with_an_adaptive_anchor_keeps_its_history():
     agent = agents.load(FOLDER / "agent-adaptive-1.npz")
     assert (agent.pulls.tolist(), agent.options["anchor"], agent.recommend()) == ([23, 177], "adaptive", 1)
+
+
+def test_an_agent_of_format_3_keeps_its_pending_decisions():
+    log = agents.load(FOLDER / "agent-3.npz").decisions()
+    assert log.loss[:8].sum() == 90 and np.isnan(log.loss[8:]).tolist() == [True] * 3

@@ -8,8 +8,8 @@ from risk_envs.measures import Measure
 
 from .base import LossWrapper
 from .episode_statistics import EpisodeStatistics, RiskSpread, observation_space
-from .inside import Pull
 from .keys import Key
+from .stack import Pull
 
 
 class ArmStatistics(LossWrapper):
@@ -37,14 +37,14 @@ class ArmStatistics(LossWrapper):
 
     def __init__(self, env: GymEnv, risk: Measure | str | None = None, *, key: Key | None = None) -> None:
         super().__init__(env, risk, key)
-        bandit, self._spread = self._inside.bandit, RiskSpread(self.risk)
-        has_contexts = self.has_key or self._inside.keyed or (bandit and bandit.problem.contexts)
+        bandit, self._spread = self._stack.bandit, RiskSpread(self.risk)
+        has_contexts = self.has_key or self._stack.keyed or (bandit and bandit.problem.contexts)
         self._context_space = env.observation_space if has_contexts else None
         self.observation_space = observation_space(self._n_arms, self._context_space)
         self._begin_episode(seed=None, other_arms=True)
 
     def _begin_episode(self, seed: int | None, other_arms: bool) -> None:
-        bandit = self._inside.bandit
+        bandit = self._stack.bandit
         self._horizon = time_limit(self.env, bandit.max_pulls if bandit else None)
         self._statistics = EpisodeStatistics(self._n_arms, self.risk, self._horizon, self._spread)
 

@@ -4,9 +4,9 @@ from risk_envs.envs.layers import GymEnv
 from risk_envs.measures import Measure
 
 from .base import LossWrapper
-from .inside import Pull
 from .keys import Key
 from .reward_rule import RewardRule
+from .stack import Pull
 
 
 class RiskReward(LossWrapper, RewardRule):
@@ -49,16 +49,16 @@ class RiskReward(LossWrapper, RewardRule):
         key: Key | None = None,
     ) -> None:
         super().__init__(env, risk, key, signal=signal, relative=relative, window=window)
-        bandit = self._inside.bandit
-        self._set_rule(signal, relative, window, bandit.scenario if bandit else None, self._inside.identifies)
+        bandit = self._stack.bandit
+        self._set_rule(signal, relative, window, bandit.scenario if bandit else None, self._stack.identifies)
 
     def _begin_episode(self, seed: int | None, other_arms: bool) -> None:
         if other_arms:
-            self._refuse_drift(self._inside.bandit.scenario if self._inside.bandit else None)
+            self._refuse_drift(self._stack.bandit.scenario if self._stack.bandit else None)
             self._meet_other_arms()
         self._after_reset(seed)
 
     def _take(self, pull: Pull, reward: SupportsFloat) -> SupportsFloat:
-        if self._inside.identifies:
+        if self._stack.identifies:
             return reward
         return self._reward_of(self._learnt.memory, pull.context, pull.identity, pull.loss)

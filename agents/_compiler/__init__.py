@@ -1,1 +1,19 @@
-"""All that extends numba, or touches its private interfaces."""
+"""Everything that extends numba or touches its private interfaces. The rest of the package uses only these names."""
+
+from .c_functions import call_curve, call_routine, compiled_curve, compiled_routine, python_routine
+from .formulas import translated
+from .generator import addresses, generator_at
+from .jit import (
+    Entry,
+    Kernel,
+    inlined,
+    is_built_in,
+    kernel,
+    require_compiler,
+    shared,
+    spliced,
+    vectorised,
+    with_options,
+)
+from .pointers import Pinned, Pointer, array_at, declare, floats_at, move, pointee, pointer_maker, read_only, writer
+from .user_code import NotCompilable, compile_rule, frozen, reads_attribute, signature, types_of

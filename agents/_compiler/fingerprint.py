@@ -44,6 +44,8 @@ class _Description:
             return self.of(value._defn)
         if isinstance(value, numba.types.BaseTuple):  # whose text leaves out the names of the fields
             return self.of((str(value), getattr(value, "fields", ()), value.types))
+        if isinstance(value, numba.types.Type) and hasattr(value, "pointee"):
+            return self.of((type(value).__name__, value.pointee))
         if isinstance(value, tuple | list):
             return [*map(self.of, value)]
         if isinstance(value, dict):
@@ -68,12 +70,13 @@ class _Description:
         if isinstance(value, type):
             methods = {name: each for name, each in vars(value).items() if inspect.isfunction(each)}
             return self.of((value.__name__, getattr(value, "_fields", ()), value.__bases__, methods))
-        overloads = [_overloads.get(name) for name in _attributes(value.__code__) if name in _overloads]
+        overloads = [_overloads.get(name) for name in attributes(value.__code__) if name in _overloads]
         return self.of((value.__code__, value.__defaults__, value.__kwdefaults__, [*read_by(value)], overloads))
 
 
-def _attributes(code: types.CodeType) -> list[str]:
-    inner = (name for each in code.co_consts if isinstance(each, types.CodeType) for name in _attributes(each))
+def attributes(code: types.CodeType) -> list[str]:
+    """The attributes and the outer names that the code reads."""
+    inner = (name for each in code.co_consts if isinstance(each, types.CodeType) for name in attributes(each))
     return [*code.co_names, *inner]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from risk_envs.checks import Floats
 
-from .jit import inlined, spliced
+from .._compiler import inlined, spliced
 from .measure import CompiledMeasure, risk_of
 
 
@@ -31,13 +31,13 @@ def begin(atoms: Atoms) -> Cursor:
 
 
 @inlined
-def add(atoms: Atoms, cursor: Cursor, loss: float, share: float) -> Cursor:
-    """Put an atom at `loss`, such that `share` of the mass is at or above it. An atom of no weight is left out."""
+def add(atoms: Atoms, cursor: Cursor, loss: float, mass: float) -> Cursor:
+    """Put an atom at `loss`, such that `mass` of the mass is at or above it. An atom of no weight is left out."""
     first, laid = cursor
-    if share <= laid:
+    if mass <= laid:
         return cursor
-    atoms.losses[first - 1], atoms.weights[first - 1] = loss, share - laid
-    return first - 1, share
+    atoms.losses[first - 1], atoms.weights[first - 1] = loss, mass - laid
+    return first - 1, mass
 
 
 @spliced

@@ -5,15 +5,14 @@ import math
 from risk_envs.checks import Floats
 from risk_envs.measures.arcsine import turned
 
+from .._compiler import Kernel, inlined, kernel
 from . import atoms
 from .atoms import Atoms
-from .jit import inlined, kernel
 from .measure import CompiledMeasure
-from .types import Kernel
 
 
 def _edge(move: Kernel) -> Kernel:
-    """A kernel for the band that moves each tail share to `move(share, a, b)`.
+    """A kernel for the band that moves each tail mass to `move(mass, a, b)`.
 
     `top` are the highest of `size` losses, descending: as many as the measure can reach.
     """
@@ -25,9 +24,9 @@ def _edge(move: Kernel) -> Kernel:
         cursor = atoms.add(scratch, atoms.begin(scratch), high, move(0.0, a, b))
         for rank in range(1, top.size + 1):
             if rank == top.size or top[rank] < top[rank - 1]:
-                share = move(rank / size, a, b)
-                cursor = atoms.add(scratch, cursor, top[rank - 1], share)
-                if share > measure.reach:
+                mass = move(rank / size, a, b)
+                cursor = atoms.add(scratch, cursor, top[rank - 1], mass)
+                if mass > measure.reach:
                     break
         return atoms.finish(scratch, cursor, low, measure)
 
@@ -38,24 +37,24 @@ _turned = inlined(turned)
 
 
 @inlined
-def lowered(share: float, cosine: float, sine: float) -> float:
-    """As `_turned`, which near a share of 1 moves only half the mass that Chernoff's bound does; this moves it all."""
-    return min(_turned(share, cosine, sine), share * (cosine * cosine) ** 2)
+def lowered(mass: float, cosine: float, sine: float) -> float:
+    """As `_turned`, which near a mass of 1 moves only half the mass that Chernoff's bound does; this moves it all."""
+    return min(_turned(mass, cosine, sine), mass * (cosine * cosine) ** 2)
 
 
 @inlined
 def within_reach(size: int, reach: float, cosine: float, sine: float) -> int:
-    """How many of the highest losses it takes for their `lowered` share to pass `reach`."""
+    """How many of the highest losses it takes for their `lowered` mass to pass `reach`."""
     if math.sqrt(reach) >= cosine:
         return size
-    share = max((math.sqrt(reach) * cosine + math.sqrt(1 - reach) * sine) ** 2, reach / (cosine * cosine) ** 2)
-    return int(min(share * size + 2, size))
+    mass = max((math.sqrt(reach) * cosine + math.sqrt(1 - reach) * sine) ** 2, reach / (cosine * cosine) ** 2)
+    return int(min(mass * size + 2, size))
 
 
 @inlined
-def _chernoff(share: float, divergence: float, side: float) -> float:
-    """A share q at least as far to that `side` as the root of kl(share, q) = divergence."""
-    p = share if side < 0 else 1 - share
+def _chernoff(mass: float, divergence: float, side: float) -> float:
+    """A mass q at least as far to that `side` as the root of kl(mass, q) = divergence."""
+    p = mass if side < 0 else 1 - mass
     # kl is at least the squared angle, so this starts outside the root, where Newton's steps stay since kl is convex.
     angle = min(math.sqrt(divergence), math.pi / 2)
     q = _turned(p, math.cos(angle), math.sin(angle))
@@ -75,6 +74,6 @@ def squeezed_risk(measure: CompiledMeasure, scratch: Atoms, losses: Floats, cosi
     cursor, size = atoms.begin(scratch), losses.size
     for rank in range(size - 1, 0, -1):
         upper_half = 2 * rank > size
-        share = _turned((size - rank if upper_half else rank) / size, cosine, sine)
-        cursor = atoms.add(scratch, cursor, losses[size - 1 - rank], share if upper_half else 1 - share)
+        mass = _turned((size - rank if upper_half else rank) / size, cosine, sine)
+        cursor = atoms.add(scratch, cursor, losses[size - 1 - rank], mass if upper_half else 1 - mass)
     return atoms.finish(scratch, cursor, losses[size - 1], measure)

@@ -15,17 +15,16 @@ from risk_envs import Problem
 from risk_envs.checks import Floats
 from risk_envs.measures.formula import Formula
 
+from .._compiler import Kernel, inlined, kernel, translated
 from . import anchors, draw_bounds, tree, variates
 from .anchors import Anchoring
 from .atoms import Atoms
 from .draw_bounds import Bounding
-from .formulas import translated
-from .history import History, break_tie, clearly_below
-from .jit import inlined, kernel
+from .loops import Rule
 from .measure import MOMENTS, OTHER, RANKED, CompiledMeasure, valued
-from .rule import Rule
+from .statistics import Statistics, break_tie, clearly_below, statistics
 from .tree import Forest
-from .types import Kernel, Record, Records, Rng
+from .types import Record, Records, RngState
 
 _WEIGHTS = ("weight_above", "weight_through", "gain_above", "gain_through")
 _BLOCK = np.dtype(
@@ -70,27 +69,27 @@ def _insert_prior(posteriors: Posteriors) -> None:
 
 
 @inlined
-def _catch_up(history: History, posteriors: Posteriors) -> None:
-    use, planted = posteriors.forest.use[0], posteriors.prior.size * history.arms.size
+def _catch_up(stats: Statistics, posteriors: Posteriors) -> None:
+    use, planted = posteriors.forest.use[0], posteriors.prior.size * stats.arms.size
     if use.entries < planted:
         _insert_prior(posteriors)
-    for step in range(use.entries - planted, history.total[0].steps):
-        _insert(posteriors, np.int64(history.logged_arms[step]), history.logged_losses[step])
+    for step in range(use.entries - planted, stats.total[0].steps):
+        _insert(posteriors, np.int64(stats.logged_arms[step]), stats.logged_losses[step])
 
 
 def _starter(bounding: Bounding) -> Kernel:
     mark, weigh, close = bounding.mark, bounding.weigh, bounding.close
 
     @inlined
-    def start(history: History, posteriors: Posteriors, arm: int) -> None:
+    def start(stats: Statistics, posteriors: Posteriors, arm: int) -> None:
         block, draw, root = posteriors.blocks[arm], posteriors.draws[arm], posteriors.forest.nodes[arm]
-        draw.anchor = 0.0 if posteriors.prior.size else history.arms[arm].score
+        draw.anchor = 0.0 if posteriors.prior.size else stats.arms[arm].score
         if root.size == 0 or draw.anchor == -math.inf:
             draw.lower, draw.upper, draw.widest = -math.inf, -math.inf, 0.0
             return
-        block.node, block.following, block.mass, draw.centre = arm, -1, 1.0, history.arms[arm].mean
+        block.node, block.following, block.mass, draw.centre = arm, -1, 1.0, stats.arms[arm].mean
         if posteriors.prior.size == 0:
-            block.mass = math.exp(math.log(variates.uniform(history.rng)) / root.size)  # Beta(N, 1)
+            block.mass = math.exp(math.log(variates.uniform(stats.rng)) / root.size)  # Beta(N, 1)
             draw.anchor, draw.anchor_mass = valued(posteriors.measure, draw.anchor), 1 - block.mass
         block.above = block.weight_above = block.gain_above = 0.0
         block.weight_through, block.gain_through = mark(posteriors.measure, block.mass)
@@ -110,7 +109,7 @@ def _refiner(bounding: Bounding) -> Kernel:
     mark, weigh, close, zoom = bounding.mark, bounding.weigh, bounding.close, bounding.zoom
 
     @inlined
-    def split(rng: Rng, posteriors: Posteriors, draw: Record, block: Record, free: int) -> None:
+    def split(rng: RngState, posteriors: Posteriors, draw: Record, block: Record, free: int) -> None:
         """`block` keeps the lower child, and the higher one follows it in slot `free`."""
         left, upper = tree.left_child(posteriors.forest, np.int64(block.node)), posteriors.blocks[free]
         lows, highs = posteriors.forest.nodes[left], posteriors.forest.nodes[left + 1]
@@ -125,7 +124,7 @@ def _refiner(bounding: Bounding) -> Kernel:
         weigh(posteriors.measure, draw, upper, highs.low, highs.high)
 
     @inlined
-    def refine(rng: Rng, posteriors: Posteriors, arm: int, free: int) -> int:
+    def refine(rng: RngState, posteriors: Posteriors, arm: int, free: int) -> int:
         draw, index = posteriors.draws[arm], arm
         tolerated = 0.0 if posteriors.measure.kind == OTHER else min(draw.widest, 1e308) * zoom
         lower, doubt, widest = draw.anchored, 0.0, 0.0
@@ -149,19 +148,19 @@ def _rule(bounding: Bounding) -> Rule:
     start, refine = _starter(bounding), _refiner(bounding)
 
     @kernel
-    def winner(history: History, posteriors: Posteriors) -> int:
+    def winner(stats: Statistics, posteriors: Posteriors) -> int:
         """Each arm in turn challenges the best so far. The most pulled goes first, so few need a narrow interval."""
-        _catch_up(history, posteriors)
-        anchors.place(history, posteriors.anchoring)
-        n_arms, favourite = history.arms.size, 0
+        _catch_up(stats, posteriors)
+        anchors.place(stats, posteriors.anchoring)
+        n_arms, favourite = stats.arms.size, 0
         for arm in range(n_arms):
-            start(history, posteriors, arm)
-            seen, leader = history.arms[arm], history.arms[favourite]
-            if not seen.barred and (leader.barred or seen.pulls > leader.pulls):
+            start(stats, posteriors, arm)
+            record, leader = stats.arms[arm], stats.arms[favourite]
+            if not record.masked and (leader.masked or record.pulls > leader.pulls):
                 favourite = arm
         best, tied, free = favourite, 1, n_arms
         for arm in range(n_arms):
-            while arm != favourite and not history.arms[arm].barred:
+            while arm != favourite and not stats.arms[arm].masked:
                 holder, rival = posteriors.draws[best], posteriors.draws[arm]
                 if clearly_below(holder.upper, rival.lower):
                     break
@@ -169,13 +168,13 @@ def _rule(bounding: Bounding) -> Rule:
                     best, tied = arm, 1
                     break
                 if not (holder.widest > 0 or rival.widest > 0):
-                    best, tied = break_tie(history, best, arm, tied)
+                    best, tied = break_tie(stats, best, arm, tied)
                     break
                 vaguer = rival.widest > 0 and rival.upper - rival.lower > holder.upper - holder.lower
-                free = refine(history.rng, posteriors, best if holder.widest > 0 and not vaguer else arm, free)
+                free = refine(stats.rng, posteriors, best if holder.widest > 0 and not vaguer else arm, free)
         return best
 
-    return Rule(f"dirichlet.{bounding.name}", winner)
+    return Rule(f"dirichlet.{bounding.name}", lambda history, rng, posteriors: winner(statistics(history), posteriors))
 
 
 def rule(measure: CompiledMeasure, formula: Formula | None) -> Rule:

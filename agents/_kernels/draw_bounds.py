@@ -4,9 +4,9 @@ import math
 from functools import cache
 from typing import NamedTuple
 
-from .jit import inlined
+from .._compiler import Kernel, inlined
 from .measure import OTHER, CompiledMeasure, combine_moments, curve_at, risk_of
-from .types import Kernel, Record, State
+from .types import Record, State
 
 _DEVIATIONS = 8.7  # exp(-8.7^2 / 2) is 4e-17, rarer than a uniform variate can resolve
 
@@ -15,7 +15,7 @@ class Bounding(NamedTuple):
     """Three kernels, and by what factor a round of refinement lowers the doubt that a block may keep.
 
     Attributes:
-        mark: (measure, share) -> the weights of the losses, and of the gains, among the worst `share`.
+        mark: (measure, mass) -> the weights of the losses, and of the gains, among the worst `mass`.
         weigh: (measure, draw, block, low, high) sets the block's `least` and `doubt`.
         close: (posteriors, arm) turns their sums, found in `draw.lower` and `draw.upper`, into bounds on the risk.
     """
@@ -33,8 +33,8 @@ def _as_summed(posteriors: State, arm: int) -> None:
 
 
 @inlined
-def _mark_ranked(measure: CompiledMeasure, share: float) -> tuple[float, float]:
-    return curve_at(measure, measure.distortion, share), 0.0
+def _mark_ranked(measure: CompiledMeasure, mass: float) -> tuple[float, float]:
+    return curve_at(measure, measure.distortion, mass), 0.0
 
 
 @inlined
@@ -50,7 +50,7 @@ def _slope(block: Record) -> float:
 
 @inlined
 def _close_concave(posteriors: State, arm: int) -> None:
-    """The risk lies far closer to that of the blocks' means than the worst case says, but for a chance below 1e-16.
+    """The risk lies far closer to that of the blocks' means than the worst case says, but with probability 1e-16.
 
     A block's Dirichlet mean is sub-Gaussian with a variance of at most range^2 / (4 size) (Marchal and Arbel 2017).
     And a concave distortion rises above a block's chord by at most a quarter of its mass times its change of slope,
@@ -62,10 +62,10 @@ def _close_concave(posteriors: State, arm: int) -> None:
     while index >= 0 and draw.widest > 0:
         block = blocks[index]
         node, index, weight = nodes[block.node], block.following, block.weight_through - block.weight_above
-        steeper, share = _slope(blocks[index]) if index >= 0 else math.inf, 1 / node.size
-        centre += weight * node.total * share
+        steeper, reciprocal = _slope(blocks[index]) if index >= 0 else math.inf, 1 / node.size
+        centre += weight * node.total * reciprocal
         bulge += min(block.mass * (steeper - flatter) / 4, weight) * (node.high - node.low)
-        variance += (block.doubt / draw.widest) ** 2 * share / 4
+        variance += (block.doubt / draw.widest) ** 2 * reciprocal / 4
         flatter, slope = slope, steeper
     if draw.widest > 0:
         radius = _DEVIATIONS * draw.widest * math.sqrt(variance)
@@ -73,9 +73,9 @@ def _close_concave(posteriors: State, arm: int) -> None:
 
 
 @inlined
-def _mark_two_sided(measure: CompiledMeasure, share: float) -> tuple[float, float]:
-    gains = 1 - curve_at(measure, measure.gain_distortion, max(1 - share, 0.0))
-    return curve_at(measure, measure.distortion, min(share, 1.0)), gains
+def _mark_two_sided(measure: CompiledMeasure, mass: float) -> tuple[float, float]:
+    gains = 1 - curve_at(measure, measure.gain_distortion, max(1 - mass, 0.0))
+    return curve_at(measure, measure.distortion, min(mass, 1.0)), gains
 
 
 @inlined
@@ -86,7 +86,7 @@ def _weigh_two_sided(measure: CompiledMeasure, draw: Record, block: Record, low:
 
 
 @inlined
-def _no_marks(measure: CompiledMeasure, share: float) -> tuple[float, float]:
+def _no_marks(measure: CompiledMeasure, mass: float) -> tuple[float, float]:
     return 0.0, 0.0
 
 
@@ -144,11 +144,11 @@ def _close_any(posteriors: State, arm: int) -> None:
 
 @cache
 def kinked(name: str, distortion: Kernel) -> Bounding:
-    """RANKED for a `distortion(parameters, share)` that costs less than a call through a pointer, as CVaR's does."""
+    """RANKED for a `distortion(parameters, mass)` that costs less than a call through a pointer, as CVaR's does."""
 
     @inlined
-    def mark(measure: CompiledMeasure, share: float) -> tuple[float, float]:
-        return distortion(measure.parameters, share), 0.0
+    def mark(measure: CompiledMeasure, mass: float) -> tuple[float, float]:
+        return distortion(measure.parameters, mass), 0.0
 
     return Bounding(name, mark, _weigh_ranked, _as_summed, 1 / 5)
 

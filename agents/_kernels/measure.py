@@ -1,24 +1,16 @@
 """Any risk measure as function pointers, so that one compiled agent serves them all."""
 
-from typing import Any, NamedTuple
-
-import numba
-from numba.core import cgutils
-from numba.extending import intrinsic
+from typing import NamedTuple
 
 from risk_envs.checks import Floats
+from risk_envs.measures import Measure
+from risk_envs.measures.formula import Formula
 from risk_envs.measures.mean_variance import mean_variance
 
-from .jit import inlined, kernel
+from .._compiler import call_curve, call_routine, compiled_curve, compiled_routine, inlined, kernel, python_routine
 
 RANKED, MOMENTS, MONOTONE, OTHER = range(4)
 """What a kernel may assume of a measure: rank-dependent, mean-variance, only monotone, or nothing."""
-
-_F8, _INT, _POINTER = numba.float64, numba.int64, numba.types.CPointer(numba.float64)
-ROUTINE = _F8(_POINTER, _POINTER, _INT, _POINTER, _INT)
-CURVE = _F8(_F8, _POINTER, _INT)
-RELAY = _F8(numba.intp, numba.intp, _INT, numba.types.CPointer(_INT), _INT)
-"""A routine that takes its atoms and weights as bare addresses, and leaves them where the parameters would be."""
 
 
 class CompiledMeasure(NamedTuple):
@@ -36,28 +28,57 @@ class CompiledMeasure(NamedTuple):
     gamma: float = 0.0
 
 
-def _caller(signature: Any) -> Any:
-    @intrinsic
-    def call(typing_context: Any, address: Any, arguments: Any) -> Any:
-        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            pointer_type = context.get_function_pointer_type(numba.types.ExternalFunctionPointer(signature, id))
-            unpacked = cgutils.unpack_tuple(builder, values[1])
-            cast = [context.cast(builder, *each) for each in zip(unpacked, arguments, signature.args, strict=True)]
-            return builder.call(builder.inttoptr(values[0], pointer_type), cast)
+class MeasureLink:
+    """Makes the compiled measures of one learner, and keeps alive what their addresses point to."""
 
-        return _F8(address, arguments), generate
+    def __init__(self) -> None:
+        self.calls_python, self.errors = False, list[BaseException]()
+        self._made: dict[int, tuple[CompiledMeasure, Measure]] = {}
+        self._kept: list[object] = []
 
-    return call
+    def raise_errors(self) -> None:
+        """Raise what a measure's Python code raised inside a kernel."""
+        if self.errors:
+            raise self.errors.pop()
+
+    def compiled(self, measure: Measure) -> CompiledMeasure:
+        """The measure as kernels read it."""
+        if id(measure) not in self._made:
+            formula = measure.as_formula()
+            self._made[id(measure)] = (formula and self._native(formula)) or self._in_python(measure), measure
+        return self._made[id(measure)][0]
+
+    def _native(self, formula: Formula) -> CompiledMeasure | None:
+        parameters = _read_only(formula.packed())
+        if formula.gamma is not None:
+            return CompiledMeasure(MOMENTS, parameters, gamma=formula.gamma)
+        curves = {name: compiled_curve(formula, name) for name in formula.curves}
+        if not all((functions := curves or {"routine": compiled_routine(formula)}).values()):
+            return None
+        self._kept += functions.values()
+        addresses = {role: function.address for role, function in functions.items()}
+        (first, last), kind = formula.curved, RANKED if curves else MONOTONE
+        return CompiledMeasure(kind, parameters, **addresses, curved_from=first, curved_to=last, reach=formula.reach)
+
+    def _in_python(self, measure: Measure) -> CompiledMeasure:
+        address, parameters, server = python_routine(measure, self.errors)
+        self.calls_python = True
+        self._kept.append(server)
+        return CompiledMeasure(MONOTONE if measure.monotone else OTHER, _read_only(parameters), address)
 
 
-_call_routine, _call_curve, call_with_nothing = _caller(ROUTINE), _caller(CURVE), _caller(_F8())
+def _read_only(array: Floats) -> Floats:
+    (view := array.view()).flags.writeable = False
+    return view
+
+
 combine_moments = inlined(mean_variance)
 
 
 @inlined
 def curve_at(measure: CompiledMeasure, address: int, x: float) -> float:
     """One of the measure's curves at `x`."""
-    return _call_curve(address, (x, measure.parameters.ctypes, measure.parameters.size))
+    return call_curve(address, (x, measure.parameters.ctypes, measure.parameters.size))
 
 
 @inlined
@@ -71,19 +92,19 @@ def risk_of(measure: CompiledMeasure, atoms: Floats, weights: Floats) -> float:
     """The risk of ascending atoms. A rank-dependent one is summed here from its curves, which need no arrays."""
     if measure.kind != RANKED:
         parameters = measure.parameters
-        return _call_routine(
+        return call_routine(
             measure.routine, (atoms.ctypes, weights.ctypes, atoms.size, parameters.ctypes, parameters.size)
         )
-    risk = share = weighed = 0.0
+    risk = mass = weighed = 0.0
     gaining = False
     for atom in range(atoms.size - 1, -1, -1):
-        value, above = valued(measure, atoms[atom]), share
-        share = min(share + weights[atom], 1.0) if atom else 1.0
+        value, above = valued(measure, atoms[atom]), mass
+        mass = min(mass + weights[atom], 1.0) if atom else 1.0
         if measure.gain_distortion and value < 0 and not gaining:
             gaining, weighed = True, -curve_at(measure, measure.gain_distortion, 1 - above)
         if gaining:
-            through = -curve_at(measure, measure.gain_distortion, 1 - share)
+            through = -curve_at(measure, measure.gain_distortion, 1 - mass)
         else:
-            through = curve_at(measure, measure.distortion, share)
+            through = curve_at(measure, measure.distortion, mass)
         risk, weighed = risk + value * (through - weighed), through
     return risk

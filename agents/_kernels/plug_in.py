@@ -6,42 +6,58 @@ import numpy as np
 
 from risk_envs.checks import Integers
 
+from .._compiler import inlined, kernel, shared
 from . import atoms, tree
 from .atoms import Atoms
-from .history import History
-from .jit import inlined, kernel
 from .measure import MOMENTS, CompiledMeasure, combine_moments
+from .statistics import Statistics
 from .tree import Forest
+from .types import Records
+
+_KEPT = np.dtype([("risk", "f8"), ("pulls", "i8")])
 
 
 class PlugIn(NamedTuple):
+    """For each arm, `kept` holds a `risk` and the number of `pulls` that it was computed from."""
+
     measure: CompiledMeasure
     forest: Forest
     atoms: Atoms
     stack: Integers
+    kept: Records
 
     @classmethod
     def empty(cls, measure: CompiledMeasure, n_arms: int, capacity: int) -> "PlugIn":
-        return cls(measure, Forest.empty(n_arms, capacity), Atoms.empty(capacity), np.empty(capacity + 1, np.int32))
+        stores = Forest.empty(n_arms, capacity), Atoms.empty(capacity), np.empty(capacity + 1, np.int32)
+        return cls(measure, *stores, np.zeros(n_arms, _KEPT))
 
 
 @inlined
-def catch_up(history: History, plug_in: PlugIn) -> None:
+def catch_up(stats: Statistics, plug_in: PlugIn) -> None:
     """Add the losses that the trees lack."""
-    for step in range(plug_in.forest.use[0].entries, history.total[0].steps):
-        tree.insert(plug_in.forest, np.int64(history.logged_arms[step]), history.logged_losses[step])
+    for step in range(plug_in.forest.use[0].entries, stats.total[0].steps):
+        tree.insert(plug_in.forest, np.int64(stats.logged_arms[step]), stats.logged_losses[step])
+
+
+@shared
+def _renew(stats: Statistics, plug_in: PlugIn, arm: int) -> None:
+    record, measure, kept = stats.arms[arm], plug_in.measure, plug_in.kept[arm]
+    if measure.kind == MOMENTS:
+        kept.risk = combine_moments(record.mean, record.squares / record.pulls, measure.gamma)
+    elif measure.curved_to == 0:
+        kept.risk = record.mean
+    else:
+        catch_up(stats, plug_in)
+        kept.risk = lowered_risk(plug_in, arm, 0.0, record.lowest, record.highest)
+    kept.pulls = record.pulls
 
 
 @inlined
-def estimate(history: History, plug_in: PlugIn, arm: int) -> float:
-    """The risk of a pulled arm's losses."""
-    seen, measure = history.arms[arm], plug_in.measure
-    if measure.kind == MOMENTS:
-        return combine_moments(seen.mean, seen.squares / seen.pulls, measure.gamma)
-    if measure.curved_to == 0:
-        return seen.mean
-    catch_up(history, plug_in)
-    return lowered_risk(plug_in, arm, 0.0, seen.lowest, seen.highest)
+def risk(stats: Statistics, plug_in: PlugIn, arm: int) -> float:
+    """The risk of a pulled arm's losses, which is kept until its next pull."""
+    if plug_in.kept[arm].pulls != stats.arms[arm].pulls:
+        _renew(stats, plug_in, arm)
+    return plug_in.kept[arm].risk
 
 
 @kernel

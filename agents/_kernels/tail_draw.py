@@ -12,22 +12,22 @@ import numpy as np
 from risk_envs import Problem
 from risk_envs.checks import Floats
 
-from . import anchors, samples, variates
+from .._compiler import spliced, vectorised
+from . import anchors, sorted_losses, variates
 from .anchors import Anchoring
-from .history import History, clearly_below, lowest_score
-from .jit import spliced, vectorised
-from .rule import Rule
-from .samples import Samples
-from .types import Record, Records, Rng
+from .loops import Rule
+from .sorted_losses import SortedLosses
+from .statistics import clearly_below, lowest_score, pause, statistics
+from .types import Record, Records, RngState, State
 
-_BINOMIAL = np.dtype([("mode", "i8"), ("chance", "f8")])
+_BINOMIAL = np.dtype([("mode", "i8"), ("probability", "f8")])
 _LANES = 32  # a loop of a multiple of this leaves no remainder to be done one at a time
 
 
 class Tails(NamedTuple):
-    """For each arm, its M is likeliest to be `mode`, with this `chance`. Python must act at the step `last_step`."""
+    """Each arm's M is likeliest to be `mode`, with this `probability`. The rule pauses at the step `last_step`."""
 
-    losses: Samples
+    losses: SortedLosses
     binomials: Records
     anchoring: Anchoring
     alpha: float
@@ -36,28 +36,29 @@ class Tails(NamedTuple):
     @classmethod
     def empty(cls, problem: Problem, capacity: int, anchoring: Anchoring, alpha: float, last_step: int) -> "Tails":
         binomials = np.array([(0, 1.0)] * problem.n_arms, _BINOMIAL)
-        return cls(Samples.empty(problem.n_arms, capacity), binomials, anchoring, alpha, last_step)
+        return cls(SortedLosses.empty(problem.n_arms, capacity), binomials, anchoring, alpha, last_step)
 
 
-@spliced
-def _observe(history: History, tails: Tails, arm: int, loss: float) -> bool:
-    samples.append(tails.losses, arm, loss)
-    law, size, alpha = tails.binomials[arm], history.arms[arm].pulls, tails.alpha
+def _observe(history: State, arm: int, loss: float, tails: Tails) -> None:
+    stats = statistics(history)
+    sorted_losses.append(tails.losses, arm, loss)
+    law, size, alpha = tails.binomials[arm], stats.arms[arm].pulls, tails.alpha
     if law.mode < size and (size + 1) * (1 - alpha) >= law.mode + 1:
         law.mode += 1
-        law.chance *= size * (1 - alpha) / law.mode
+        law.probability *= size * (1 - alpha) / law.mode
     else:
-        law.chance *= size * alpha / (size - law.mode)
-    return history.total[0].steps >= tails.last_step
+        law.probability *= size * alpha / (size - law.mode)
+    if stats.total[0].steps >= tails.last_step:
+        pause(history)
 
 
 @spliced
-def _in_the_tail(rng: Rng, law: Record, size: int, odds: float) -> int:
+def _in_the_tail(rng: RngState, law: Record, size: int, odds: float) -> int:
     """M, by inversion outwards from its mode. `odds` is (1 - alpha) / alpha."""
-    left = variates.uniform(rng) - law.chance
+    left = variates.uniform(rng) - law.probability
     low = high = law.mode
-    below = above = law.chance
-    while left > 0 and below + above > 0:  # a chance is 0 beyond either end
+    below = above = law.probability
+    while left > 0 and below + above > 0:  # a probability is 0 beyond either end
         above *= odds * (size - high) / (high + 1)
         below *= low / (odds * (size - low + 1))
         low, high, left = low - 1, high + 1, left - above - below
@@ -77,25 +78,25 @@ def _dirichlet_mean(losses: Floats, start: int, count: int, lowest: float, key: 
     return lowest + excess / total
 
 
-@spliced
-def _choose(history: History, tails: Tails) -> int:
-    anchors.place(history, tails.anchoring)
+def _choose(history: State, rng: State, tails: Tails) -> int:
+    stats = statistics(history)
+    anchors.place(stats, tails.anchoring)
     best, losses, odds = math.inf, tails.losses.losses, (1 - tails.alpha) / tails.alpha
-    for arm in range(history.arms.size):
-        seen = history.arms[arm]  # whose score is its anchor so far
-        if seen.barred:
+    for arm in range(stats.arms.size):
+        record = stats.arms[arm]  # whose score is its anchor so far
+        if record.masked:
             continue
-        if not seen.pulls:
-            seen.score = -math.inf
-        elif seen.score > -math.inf:
-            count = _in_the_tail(history.rng, tails.binomials[arm], seen.pulls, odds)
-            start = samples.leading(tails.losses, arm, min(count + 1, seen.pulls))
-            if count < seen.pulls:
-                seen.score = losses[start + count]
-            if losses[start] > seen.score and not clearly_below(best, seen.score):
-                seen.score = _dirichlet_mean(losses, start, count, seen.score, variates.bits(history.rng))
-        best = min(best, seen.score)
-    return lowest_score(history)
+        if not record.pulls:
+            record.score = -math.inf
+        elif record.score > -math.inf:
+            count = _in_the_tail(stats.rng, tails.binomials[arm], record.pulls, odds)
+            start = sorted_losses.leading(tails.losses, arm, min(count + 1, record.pulls))
+            if count < record.pulls:
+                record.score = losses[start + count]
+            if losses[start] > record.score and not clearly_below(best, record.score):
+                record.score = _dirichlet_mean(losses, start, count, record.score, variates.bits(stats.rng))
+        best = min(best, record.score)
+    return lowest_score(stats)
 
 
 RULE = Rule("tail", _choose, _observe)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import inlined, kernel
+from .._compiler import inlined, kernel
 from .types import Record, Records
 
 _NODE = np.dtype(
@@ -149,9 +149,7 @@ def left_child(forest: Forest, index: int) -> int:
 
 @kernel
 def quantile(forest: Forest, arm: int, level: float) -> float:
-    """The arm's empirical quantile; infinite outside (0, 1]."""
-    if not 0 < level <= 1:
-        return math.inf if level > 1 else -math.inf
+    """The arm's empirical quantile, at a level in (0, 1]."""
     index, rank = arm, math.ceil(level * forest.nodes[arm].size)
     while forest.nodes[index].low < forest.nodes[index].high:
         index = left_child(forest, index)

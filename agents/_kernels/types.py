@@ -1,6 +1,5 @@
 """Types that exist only in compiled code, where a row of a structured array has its fields as attributes."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,5 @@ Records = Any
 State = Any
 """Whatever a rule keeps, as nested tuples of numbers and arrays."""
 
-Kernel = Callable[..., Any]
-"""A function that numba compiles, or has compiled."""
-
-Rng = NDArray[np.uint64]
+RngState = NDArray[np.uint64]
 """The four words of a generator's state."""

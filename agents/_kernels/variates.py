@@ -10,19 +10,19 @@ import numpy as np
 
 from risk_envs.checks import Floats
 
-from .jit import inlined, kernel, vectorised
-from .types import Rng
+from .._compiler import Pointer, declare, inlined, kernel, pointee, pointer_maker, vectorised
+from .types import RngState
 
 _U = np.uint64
 
 
-def seeded(seed: np.random.SeedSequence) -> Rng:
+def seeded(seed: np.random.SeedSequence) -> RngState:
     """The state of `np.random.SFC64(seed)`."""
     return np.random.SFC64(seed).state["state"]["state"]
 
 
 @inlined
-def bits(rng: Rng) -> np.uint64:
+def bits(rng: RngState) -> np.uint64:
     """64 random bits."""
     a, b, c, counter = rng[0], rng[1], rng[2], rng[3]
     result = a + b + counter
@@ -34,13 +34,13 @@ def bits(rng: Rng) -> np.uint64:
 
 
 @inlined
-def uniform(rng: Rng) -> float:
+def uniform(rng: RngState) -> float:
     """Uniform on (0, 1)."""
     return (np.int64(bits(rng) >> _U(12)) + 0.5) * 2.0**-52
 
 
 @inlined
-def below(rng: Rng, count: int) -> int:
+def below(rng: RngState, count: int) -> int:
     """Uniform on 0 .. count - 1."""
     return int(uniform(rng) * count)
 
@@ -83,14 +83,14 @@ _EDGES, _HEIGHTS = _ziggurat(256, _BASE)
 
 
 @inlined
-def _candidate(rng: Rng) -> tuple[np.uint64, float]:
+def _candidate(rng: RngState) -> tuple[np.uint64, float]:
     word = bits(rng)
     layer = word & _U(255)
     return layer, (np.int64(word) >> 11) * 2.0**-52 * _EDGES[layer]
 
 
 @kernel
-def _normal_at_an_edge(rng: Rng, layer: np.uint64, x: float) -> float:
+def _normal_at_an_edge(rng: RngState, layer: np.uint64, x: float) -> float:
     while abs(x) >= _EDGES[layer + _U(1)]:
         if layer == 0:
             while True:
@@ -104,7 +104,7 @@ def _normal_at_an_edge(rng: Rng, layer: np.uint64, x: float) -> float:
 
 
 @inlined
-def normal(rng: Rng) -> float:
+def normal(rng: RngState) -> float:
     """Standard normal."""
     layer, x = _candidate(rng)
     return x if abs(x) < _EDGES[layer + _U(1)] else _normal_at_an_edge(rng, layer, x)
@@ -120,7 +120,7 @@ def _surely_accepted(d: float, x: float, root: float, u: float) -> bool:
 
 
 @kernel
-def _gamma_in_doubt(rng: Rng, d: float, c: float, layer: np.uint64, x: float, u: float) -> float:
+def _gamma_in_doubt(rng: RngState, d: float, c: float, layer: np.uint64, x: float, u: float) -> float:
     while True:
         x = _normal_at_an_edge(rng, layer, x)
         root = 1 + c * x
@@ -132,7 +132,7 @@ def _gamma_in_doubt(rng: Rng, d: float, c: float, layer: np.uint64, x: float, u:
 
 
 @inlined
-def gamma(rng: Rng, shape: float) -> float:
+def gamma(rng: RngState, shape: float) -> float:
     """Gamma of scale 1, for a shape of at least 1 (Marsaglia and Tsang 2000)."""
     d = shape - 1 / 3
     c = math.sqrt(d) * (1 / (3 * d))  # the root and the division then run side by side
@@ -141,3 +141,14 @@ def gamma(rng: Rng, shape: float) -> float:
     if (abs(x) < _EDGES[layer + _U(1)]) & _surely_accepted(d, x, root, u):
         return d * root * (root * root)
     return _gamma_in_doubt(rng, d, c, layer, x, u)
+
+
+class RngPointer(Pointer):
+    """The `rng` of a built-in rule. It has these few of a `Generator`'s methods."""
+
+
+rng_at = pointer_maker(RngPointer)
+declare(RngPointer, "random", lambda rng: uniform(pointee(rng)))
+declare(RngPointer, "integers", lambda rng, high: below(pointee(rng), high))
+declare(RngPointer, "standard_normal", lambda rng: normal(pointee(rng)))
+declare(RngPointer, "standard_gamma", lambda rng, shape: gamma(pointee(rng), shape))

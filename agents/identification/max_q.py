@@ -1,14 +1,27 @@
 import math
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from risk_envs import Problem
-
 from ..needs import CONFIDENCE, ONE_ARM, QUANTILE, UNCONSTRAINED, Need
-from .phased import PhasedAgent
+from ..rules import CompiledLearner, IdentificationAgent, Program
+from .phased import Round, phased
 
 
-class MaxQ(PhasedAgent):
+def _decide(ended: Round, level: float) -> None:
+    """An arm's index is its `lower` bound, and `upper` holds the number of losses that it was found from."""
+    alpha, pulls, arms = ended.problem.risk.alpha, ended.pulls, ended.plan.arms
+    for arm in np.flatnonzero(arms["upper"] != pulls).tolist():
+        rank = math.floor(alpha * pulls[arm] - math.sqrt(3 * alpha * pulls[arm] * level))
+        arms["lower"][arm], arms["upper"][arm] = np.partition(ended.losses(arm), rank)[rank], pulls[arm]
+    best = ended.learner.ranked(np.arange(pulls.size), arms["lower"])[:1]
+    if pulls[best[0]] > 10 * alpha * level / ended.problem.epsilon**2:
+        return ended.answer(best)
+    return ended.request(best, 2 * int(pulls[best[0]]))
+
+
+class MaxQ(IdentificationAgent):
     """Fixed confidence, VaR: doubles the sample of the most promising arm until it is large enough.
 
     Rule: with l = 6 ln(K log2(20 alpha ln(1/delta) / epsilon^2)) + ln(1/delta), pull each arm floor(3l / alpha) + 1
@@ -27,6 +40,7 @@ class MaxQ(PhasedAgent):
         seed: Makes its choices repeatable.
 
     Examples:
+        >>> from risk_envs import Problem
         >>> agent = MaxQ(Problem(2, "var:0.5", delta=0.05, epsilon=0.3))
         >>> while not agent.done:
         ...     agent.update(arm := agent.act(), loss=1 - arm)
@@ -36,24 +50,9 @@ class MaxQ(PhasedAgent):
 
     needs = (CONFIDENCE, QUANTILE, ONE_ARM, UNCONSTRAINED, Need("an epsilon above 0", lambda known: known.epsilon > 0))
 
-    def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        super().__init__(problem, seed)
-
-    def _start(self) -> None:
-        self._indices, self._pulls_when_indexed = np.zeros(self.problem.n_arms), np.zeros(self.problem.n_arms, np.int64)
-        super()._start()
-
-    def _decide(self, rounds: int) -> None:
-        problem, pulls, indices, indexed_at = self.problem, self.pulls, self._indices, self._pulls_when_indexed
-        alpha, surprise = self._alpha, -math.log(self._delta)
-        doublings = math.log2(max(20 * alpha * surprise / problem.epsilon**2, 2))
-        level, arms = 6 * math.log(problem.n_arms * doublings) + surprise, np.arange(problem.n_arms)
-        if rounds == 0:
-            return self._request(arms, math.floor(3 * level / alpha) + 1)
-        for arm in np.flatnonzero(indexed_at != pulls).tolist():
-            rank = math.floor(alpha * pulls[arm] - math.sqrt(3 * alpha * pulls[arm] * level))
-            indices[arm], indexed_at[arm] = np.partition(self._sample(arm), rank)[rank], pulls[arm]
-        best = self._ranked(arms, indices)[:1]
-        if pulls[best[0]] > 10 * alpha * level / problem.epsilon**2:
-            return self._name(best)
-        return self._request(best, 2 * int(pulls[best[0]]))
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        problem: Any = learner.problem
+        alpha, surprise = problem.risk.alpha, -math.log(problem.delta)
+        level = 6 * math.log(problem.n_arms * math.log2(max(20 * alpha * surprise / problem.epsilon**2, 2))) + surprise
+        return phased(learner, math.floor(3 * level / alpha) + 1, partial(_decide, level=level))

@@ -1,14 +1,15 @@
-from typing import cast
+from typing import Any
 
 from risk_envs.measures import VaR
 
 from ..needs import CONFIDENCE, MEAN, SUB_GAUSSIAN, Need
-from .constrained import ConstrainedAgent, Constraint
+from ..rules import CompiledLearner, IdentificationAgent, Program
+from .constrained import Constraint, constrained
 
 _VAR_LIMIT = Need("a VaR limit", lambda known: known.constraint is not None and known.constraint.computes(VaR))
 
 
-class QuantileConstrainedLUCB(ConstrainedAgent):
+class QuantileConstrainedLUCB(IdentificationAgent):
     """Fixed confidence: the lowest mean among the arms whose VaR is within a limit.
 
     Rule: that of `VALUCB`, with the share of losses above the limit, which must be at most 1 - alpha, for the variance.
@@ -36,6 +37,9 @@ class QuantileConstrainedLUCB(ConstrainedAgent):
 
     needs = (CONFIDENCE, MEAN, _VAR_LIMIT, SUB_GAUSSIAN)
 
-    def _constraint(self, limit: float) -> Constraint:
-        alpha = cast(VaR, self.problem.constraint).alpha
-        return Constraint(1 - alpha, 1.0, 2 * (self.problem.sub_gaussian or 0.0), threshold=limit)
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        problem: Any = learner.problem
+        return constrained(
+            learner, Constraint(1 - problem.constraint.alpha, 1.0, 2 * problem.sub_gaussian, problem.limit)
+        )

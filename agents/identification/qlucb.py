@@ -1,21 +1,19 @@
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from risk_envs import Problem, checks
+from risk_envs import checks
 from risk_envs.checks import Flags, Floats
 
-from .._kernels import tree
-from .._kernels.history import History
-from .._kernels.jit import inlined, kernel
-from .._kernels.tree import Forest
+from .._compiler import inlined
+from ..history import History
 from ..needs import CONFIDENCE, ONE_ARM, QUANTILE, UNCONSTRAINED
-from . import lucb, plan
-from .base import IdentificationAgent
-from .plan import Plan
+from ..rules import CompiledLearner, IdentificationAgent, Program, Rule
+from .lucb import contest
+from .plan import Plan, choose, ends_round, program, quantile, request
 
 _LOG_STEP = math.log(checks.MAX_HORIZON) / 4000
 
@@ -45,15 +43,6 @@ def margins(level: float, error: float) -> Floats:
     return table
 
 
-class _State(NamedTuple):
-    plan: Plan
-    forest: Forest
-    alpha: float
-    epsilon: float
-    upper_margins: Floats
-    lower_margins: Floats
-
-
 @inlined
 def _margin(table: Floats, pulls: int) -> float:
     position = math.log(pulls) / _LOG_STEP
@@ -61,20 +50,18 @@ def _margin(table: Floats, pulls: int) -> float:
     return (table[node] + (position - node) * (table[node + 1] - table[node])) / pulls
 
 
-@inlined
-def _keep(history: History, state: _State, arm: int, loss: float) -> None:
-    tree.insert(state.forest, arm, loss)
-    pulls, bounds = history.arms[arm].pulls, state.plan.arms[arm]
-    bounds.upper = tree.quantile(state.forest, arm, state.alpha - state.epsilon + _margin(state.upper_margins, pulls))
-    bounds.lower = tree.quantile(state.forest, arm, state.alpha - _margin(state.lower_margins, pulls))
+def observe(
+    history: History, arm: int, loss: float, plan: Plan, alpha: float, epsilon: float, above: Floats, below: Floats
+) -> None:
+    plan.arms[arm].upper = quantile(history, arm, alpha - epsilon + _margin(above, history.pulls(arm)))
+    plan.arms[arm].lower = quantile(history, arm, alpha - _margin(below, history.pulls(arm)))
+    if ends_round(history, plan, arm):
+        for contender in contest(history, plan, 1, 0.0):
+            if contender >= 0:
+                request(history, plan, contender, 1)
 
 
-@kernel
-def _decide(history: History, state: _State) -> None:
-    contenders = lucb.contest(history, state.plan, 1, 0.0)
-    if not state.plan.status[0].done:
-        for arm in contenders:
-            plan.request(history, state.plan, arm, 1)
+_RULE = Rule("qlucb", choose, observe)
 
 
 class QLUCB(IdentificationAgent):
@@ -97,6 +84,7 @@ class QLUCB(IdentificationAgent):
         seed: Makes its choices repeatable.
 
     Examples:
+        >>> from risk_envs import Problem
         >>> agent = QLUCB(Problem(2, "var:0.5", delta=0.05))
         >>> while not agent.done:
         ...     agent.update(arm := agent.act(), loss=1 - arm)
@@ -105,13 +93,11 @@ class QLUCB(IdentificationAgent):
     """
 
     needs = (CONFIDENCE, QUANTILE, ONE_ARM, UNCONSTRAINED)
-    _rule = plan.rule("qlucb", _keep, _decide)
 
-    def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        super().__init__(problem, seed)
-
-    def _empty_state(self, capacity: int) -> _State:
-        problem, alpha = self.problem, self._alpha
-        tables = (margins(level, self._delta / problem.n_arms) for level in (alpha - problem.epsilon, 1 - alpha))
-        forest = Forest.empty(problem.n_arms, capacity)
-        return _State(Plan.empty(self._tie_order), forest, alpha, problem.epsilon, *tables)
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        problem: Any = learner.problem
+        alpha, epsilon = problem.risk.alpha, problem.epsilon
+        above, below = (margins(level, problem.delta / problem.n_arms) for level in (alpha - epsilon, 1 - alpha))
+        made = program(_RULE, learner, 1, alpha=alpha, epsilon=epsilon, above=above, below=below)
+        return made._replace(reads_losses=True)

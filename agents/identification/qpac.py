@@ -1,63 +1,46 @@
 import math
-from typing import NamedTuple
+from typing import Any
 
-from risk_envs import Problem
-
-from .._kernels import tree
-from .._kernels.history import History
-from .._kernels.jit import inlined, kernel
-from .._kernels.tree import Forest
+from .._compiler import inlined
+from ..history import History
 from ..needs import CONFIDENCE, ONE_ARM, QUANTILE, UNCONSTRAINED
-from . import plan
-from .base import IdentificationAgent
-from .plan import Plan
-
-
-class _State(NamedTuple):
-    plan: Plan
-    forest: Forest
-    alpha: float
-    epsilon: float
-    delta: float
+from ..rules import CompiledLearner, IdentificationAgent, Program, Rule
+from .plan import Plan, choose, ends_round, precedes, program, quantile, request
 
 
 @inlined
-def _keep(history: History, state: _State, arm: int, loss: float) -> None:
-    tree.insert(state.forest, arm, loss)
+def _bound(history: History, arm: int, level: float, side: int, delta: float) -> float:
+    pulls = float(history.pulls(arm))
+    radius = math.sqrt(math.log(math.pi**2 * pulls**2 * history.n_arms / (3 * delta)) / (2 * pulls))
+    return quantile(history, arm, level + side * radius)
 
 
-@inlined
-def _bound(history: History, state: _State, arm: int, level: float, side: int) -> float:
-    pulls = float(history.arms[arm].pulls)
-    radius = math.sqrt(math.log(math.pi**2 * pulls**2 * history.arms.size / (3 * state.delta)) / (2 * pulls))
-    return tree.quantile(state.forest, arm, level + side * radius)
-
-
-@kernel
-def _decide(history: History, state: _State) -> None:
-    arms, lenient, ceiling = state.plan.arms, state.alpha - state.epsilon, math.inf
+def observe(history: History, pulled: int, loss: float, plan: Plan, alpha: float, epsilon: float, delta: float) -> None:
+    if not ends_round(history, plan, pulled):
+        return
+    arms, ceiling, lowest, second = plan.arms, math.inf, math.inf, math.inf
     for arm in range(arms.size):
         if arms[arm].active:
-            ceiling = min(ceiling, _bound(history, state, arm, state.alpha, 1))
-    lowest, second = math.inf, math.inf
+            ceiling = min(ceiling, _bound(history, arm, alpha, 1, delta))
     for arm in range(arms.size):
-        if arms[arm].active and _bound(history, state, arm, lenient, -1) > ceiling:
-            arms[arm].active = False
+        arms[arm].active = arms[arm].active and _bound(history, arm, alpha - epsilon, -1, delta) <= ceiling
         if arms[arm].active:
-            lower = arms[arm].lower = _bound(history, state, arm, state.alpha, -1)
+            lower = arms[arm].lower = _bound(history, arm, alpha, -1, delta)
             lowest, second = min(lowest, lower), min(second, max(lowest, lower))
-    best, best_upper = -1, math.inf
+    best, held = -1, math.inf
     for arm in range(arms.size):
         if arms[arm].active:
-            upper, rival = _bound(history, state, arm, lenient, 1), second if arms[arm].lower == lowest else lowest
-            if upper <= rival and plan.precedes(history, state.plan, arm, upper, best, best_upper):
-                best, best_upper = arm, upper
+            upper = _bound(history, arm, alpha - epsilon, 1, delta)
+            if upper <= (second if arms[arm].lower == lowest else lowest) and precedes(
+                history, plan, arm, upper, best, held
+            ):
+                best, held = arm, upper
+            request(history, plan, arm, 1)
     if best >= 0:
-        plan.name(state.plan, best)
-    else:
-        for arm in range(arms.size):
-            if arms[arm].active:
-                plan.request(history, state.plan, arm, 1)
+        history.answer(best)
+
+
+_RULE = Rule("qpac", choose, observe)
 
 
 class QPAC(IdentificationAgent):
@@ -81,6 +64,7 @@ class QPAC(IdentificationAgent):
         seed: Makes its choices repeatable.
 
     Examples:
+        >>> from risk_envs import Problem
         >>> agent = QPAC(Problem(2, "var:0.5", delta=0.05))
         >>> while not agent.done:
         ...     agent.update(arm := agent.act(), loss=1 - arm)
@@ -89,11 +73,9 @@ class QPAC(IdentificationAgent):
     """
 
     needs = (CONFIDENCE, QUANTILE, ONE_ARM, UNCONSTRAINED)
-    _rule = plan.rule("qpac", _keep, _decide)
 
-    def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        super().__init__(problem, seed)
-
-    def _empty_state(self, capacity: int) -> _State:
-        problem, forest = self.problem, Forest.empty(self.problem.n_arms, capacity)
-        return _State(Plan.empty(self._tie_order), forest, self._alpha, problem.epsilon, self._delta)
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        problem: Any = learner.problem
+        options = {"alpha": problem.risk.alpha, "epsilon": problem.epsilon, "delta": problem.delta}
+        return program(_RULE, learner, 1, **options)._replace(reads_losses=True)

@@ -1,15 +1,37 @@
+import math
+from functools import partial
+
 import numpy as np
 
 from risk_envs import Problem, checks
-from risk_envs.checks import Integers
 from risk_envs.measures import VaR
 
 from ..needs import BUDGET, UNCONSTRAINED
-from .phased import PhasedAgent
-from .successive_rejects import schedule
+from ..rules import CompiledLearner, IdentificationAgent, Program
+from .phased import Round, phased
+from .successive_rejects import Schedule, schedule
 
 
-class QSAR(PhasedAgent):
+def _decide(ended: Round, phases: Schedule, interpolate: bool) -> None:
+    """An accepted arm is `leading`, and a rejected one is no longer `active`."""
+    arms, risk = ended.plan.arms, ended.problem.risk
+    undecided, wanted = np.flatnonzero(arms["active"] & ~arms["leading"]), ended.problem.m - int(arms["leading"].sum())
+    estimates = ended.risks(undecided, risk.alpha if interpolate and risk.computes(VaR) else math.nan)
+    ranked, v = ended.learner.ranked(undecided, estimates), np.sort(estimates).tolist()
+    best, worst = 0, undecided.size - 1
+    for _ in range(undecided.size - phases.kept[undecided.size]):
+        if not best < wanted <= worst:
+            break
+        accept = v[wanted] - v[best] > v[worst] - v[wanted - 1]
+        best, worst = (best + 1, worst) if accept else (best, worst - 1)
+    arms["leading"][ranked[:best]], arms["active"][ranked[worst + 1 :]] = True, False
+    if best < wanted <= worst:
+        ended.request(ranked[best : worst + 1], phases.pulls[worst + 1 - best])
+    else:
+        ended.answer(np.union1d(np.flatnonzero(arms["leading"]), ranked[:wanted]))
+
+
+class QSAR(IdentificationAgent):
     """Fixed budget: finds the best m arms, accepting or rejecting one after each phase.
 
     Rule: the phases of `SuccessiveRejects`. With l arms still to accept and ascending estimates v_1 .. v_A, accept the
@@ -40,26 +62,10 @@ class QSAR(PhasedAgent):
     needs = (BUDGET, UNCONSTRAINED)
 
     def __init__(self, problem: Problem, seed: int | None = None, interpolate: bool = True) -> None:
-        super().__init__(problem, seed, interpolate=checks.flag("interpolate", interpolate))
+        self._options = {"interpolate": checks.flag("interpolate", interpolate)}
+        super().__init__(problem, seed)
 
-    def _decide(self, rounds: int) -> None:
-        arms, risk, phases = self._plan.arms, self.problem.risk, schedule(self.problem.horizon, self.problem.n_arms)
-        active: Integers = np.flatnonzero(arms["active"])
-        wanted = self.problem.m - int(arms["named"].sum())
-        if rounds:
-            interpolates = risk.computes(VaR) and self.options["interpolate"]
-            estimates = self._plug_in_risks(active, self._alpha if interpolates else None)
-            ranked, v = self._ranked(active, estimates), np.sort(estimates).tolist()
-            best, worst = 0, active.size - 1
-            for _ in range(active.size - phases.kept[active.size]):
-                if not best < wanted <= worst:
-                    break
-                accept = v[wanted] - v[best] > v[worst] - v[wanted - 1]
-                best, worst = (best + 1, worst) if accept else (best, worst - 1)
-            active, wanted = ranked[best : worst + 1], wanted - best
-            arms["active"], arms["named"][ranked[:best]] = False, True
-            arms["active"][active] = True
-        if wanted in (0, active.size):
-            self._name(active[:wanted])
-        else:
-            self._request(active, phases.pulls[active.size])
+    @classmethod
+    def _program(cls, learner: CompiledLearner, interpolate: bool) -> Program:
+        phases = schedule(learner.problem.horizon, learner.problem.n_arms)
+        return phased(learner, phases.pulls[-1], partial(_decide, phases=phases, interpolate=interpolate))

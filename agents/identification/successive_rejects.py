@@ -1,19 +1,21 @@
 import math
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from risk_envs.checks import Floats, Integers
 from risk_envs.theory.constants import logbar
 
-from .._kernels.history import History
-from .._kernels.jit import inlined, kernel
-from .._kernels.rule import Entry
+from .._compiler import inlined
+from .._kernels import sorted_losses
+from .._kernels.statistics import statistics
+from ..history import History
 from ..needs import BUDGET, ONE_ARM, UNCONSTRAINED
-from . import phased, plan
-from .budgeted import BudgetedAgent
-from .phased import Phases
+from ..rules import CompiledLearner, Program, Rule
+from .budgeted import BudgetedAgent, estimated_risks
+from .phased import Round, Sample, estimate, phased
+from .plan import Plan, choose, ends_round, precedes, program, request
 
 
 @lru_cache(maxsize=64)
@@ -40,7 +42,7 @@ class Schedule(NamedTuple):
 
 @lru_cache(maxsize=64)
 def schedule(budget: int, n_arms: int) -> Schedule:
-    """That of so many arms."""
+    """The phases of Successive Rejects for this budget and so many arms."""
     pulls = np.array([budget + 1, budget + 1, *phase_lengths(budget, n_arms)[::-1]])
     kept = np.searchsorted(-pulls, -pulls) - 1
     pulls.flags.writeable = kept.flags.writeable = False
@@ -48,44 +50,67 @@ def schedule(budget: int, n_arms: int) -> Schedule:
 
 
 class _Survivors(NamedTuple):
-    """The first `size[0]` of `arms` are left. With `estimates_in_python`, the kernel pauses for `risks`."""
+    """The first `size[0]` of `arms` are left."""
 
-    schedule: Schedule
     arms: Integers
     size: Integers
     risks: Floats
     scratch: Integers
-    estimates_in_python: bool
-
-
-@kernel
-def _reject(history: History, state: Phases) -> None:
-    left, rounds = state.more, state.plan
-    count = left.size[0]
-    plan.rank(history, rounds, left.arms[:count], left.risks, left.scratch)
-    kept = left.size[0] = left.schedule.kept[count]
-    for place in range(kept, count):
-        rounds.arms[left.arms[place]].active = False
-    if kept == 1:
-        plan.name(rounds, left.arms[0])
-    else:
-        plan.request_active(history, rounds, left.schedule.pulls[kept])
 
 
 @inlined
-def _end_phase(history: History, state: Phases) -> None:
-    left = state.more
-    while not (left.estimates_in_python or state.plan.status[0].owed or state.plan.status[0].done):
-        for place in range(left.size[0]):
-            left.risks[left.arms[place]] = phased.estimate(history, state, left.arms[place])
-        _reject(history, state)
+def _rank(history: History, plan: Plan, arms: Integers, values: Floats, scratch: Integers) -> None:
+    """Sort `arms` by their `values`, under the tie rule: a merge sort."""
+    width = 1
+    while width < arms.size:
+        for start in range(0, arms.size, 2 * width):
+            left, end = start, min(start + 2 * width, arms.size)
+            right = middle = min(start + width, arms.size)
+            for place in range(start, end):
+                ahead = left == middle or (
+                    right < end
+                    and precedes(history, plan, arms[right], values[arms[right]], arms[left], values[arms[left]])
+                )
+                scratch[place] = arms[right if ahead else left]
+                left, right = left + (not ahead), right + ahead
+        for place in range(arms.size):
+            arms[place] = scratch[place]
+        width *= 2
 
 
-def _reject_given_risks(history: History, state: Phases) -> None:
-    _reject(history, state)
+def observe(
+    history: History, pulled: int, loss: float, plan: Plan, sample: Sample, phases: Schedule, left: _Survivors
+) -> None:
+    sorted_losses.append(sample.losses, pulled, loss)
+    ends_round(history, plan, pulled)
+    while not plan.status[0].owed:
+        survivors = left.arms[: left.size[0]]
+        for arm in survivors:
+            left.risks[arm] = estimate(sample, arm, statistics(history).arms[arm])
+        _rank(history, plan, survivors, left.risks, left.scratch)
+        kept = left.size[0] = phases.kept[survivors.size]
+        for arm in survivors[kept:]:
+            plan.arms[arm].active = False
+        if kept == 1:
+            history.answer(survivors[0])
+            return
+        for arm in plan.tie_order:
+            if plan.arms[arm].active and history.pulls(arm) < phases.pulls[kept]:
+                request(history, plan, arm, phases.pulls[kept] - history.pulls(arm))
 
 
-_REJECT = Entry("sr", _reject_given_risks)
+_RULE = Rule("sr", choose, observe)
+
+
+def _decide(ended: Round, phases: Schedule, **estimator: Any) -> None:
+    """The end of a phase, for the estimators that only Python has."""
+    survivors = np.flatnonzero(ended.plan.arms["active"])
+    ranked, kept = (
+        ended.learner.ranked(survivors, estimated_risks(ended, survivors, **estimator)),
+        phases.kept[survivors.size],
+    )
+    ended.plan.arms["active"][ranked[kept:]] = False
+    ended.answer(ranked[:1]) if kept == 1 else ended.request(ranked[:kept], phases.pulls[kept])
 
 
 class SuccessiveRejects(BudgetedAgent):
@@ -125,19 +150,11 @@ class SuccessiveRejects(BudgetedAgent):
     """
 
     needs = (BUDGET, ONE_ARM, UNCONSTRAINED)
-    _rule = plan.rule("sr", phased.keep, _end_phase)
 
-    def _empty_state(self, capacity: int) -> Phases:
-        n_arms, in_python = self.problem.n_arms, self.options["estimator"] != "empirical"
-        arrays = np.arange(n_arms), np.array([n_arms]), np.empty(n_arms), np.empty(n_arms, np.int64)
-        survivors = _Survivors(schedule(self.problem.horizon, n_arms), *arrays, in_python)
-        return super()._empty_state(capacity)._replace(more=survivors)
-
-    def _decide(self, rounds: int) -> None:
-        left = self._state.more
-        survivors = np.sort(left.arms[: left.size[0]])
-        if rounds:
-            left.risks[survivors] = self._risks(survivors)
-            _REJECT.call(self._kept_history, self._state)
-        else:
-            self._request(survivors, left.schedule.pulls[survivors.size])
+    @classmethod
+    def _program(cls, learner: CompiledLearner, **estimator: Any) -> Program:
+        phases = schedule(learner.problem.horizon, n_arms := learner.problem.n_arms)
+        if estimator["estimator"] != "empirical":
+            return phased(learner, phases.pulls[n_arms], partial(_decide, phases=phases, **estimator))
+        left = _Survivors(np.arange(n_arms), np.array([n_arms]), np.empty(n_arms), np.empty(n_arms, np.int64))
+        return program(_RULE, learner, phases.pulls[n_arms], sample=Sample.empty(learner), phases=phases, left=left)

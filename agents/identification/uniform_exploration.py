@@ -1,8 +1,15 @@
-import numpy as np
+from functools import partial
+from typing import Any
 
-from risk_envs.checks import Integers
+from ..rules import CompiledLearner, Program
+from .budgeted import BudgetedAgent, estimated_risks
+from .phased import Round, phased
 
-from .budgeted import BudgetedAgent
+
+def _decide(ended: Round, **estimator: Any) -> None:
+    if (arms := ended.learner.seemingly_feasible(ended.learner.arm_numbers)).size:
+        arms = ended.learner.ranked(arms, estimated_risks(ended, arms, **estimator))
+    ended.answer(arms[: ended.problem.m])
 
 
 class UniformExploration(BudgetedAgent):
@@ -30,10 +37,6 @@ class UniformExploration(BudgetedAgent):
         1
     """
 
-    def _decide(self, rounds: int) -> None:
-        arms: Integers = np.arange(self.problem.n_arms)
-        if rounds == 0:
-            self._request(arms, (self.problem.horizon or 0) // arms.size)
-        else:
-            arms = self._seemingly_feasible(arms)
-            self._name(self._ranked(arms, self._risks(arms))[: self.problem.m] if arms.size else arms)
+    @classmethod
+    def _program(cls, learner: CompiledLearner, **estimator: Any) -> Program:
+        return phased(learner, (learner.problem.horizon or 0) // learner.problem.n_arms, partial(_decide, **estimator))

@@ -1,10 +1,11 @@
 from risk_envs.measures import MeanVariance
 
 from ..needs import BOUNDED, CONFIDENCE, MEAN, Need
-from .constrained import ConstrainedAgent, Constraint
+from ..rules import CompiledLearner, IdentificationAgent, Program
+from .constrained import Constraint, constrained
 
 
-class VALUCB(ConstrainedAgent):
+class VALUCB(IdentificationAgent):
     """Fixed confidence: the lowest mean among the arms whose variance is within a limit.
 
     Rule: pull each arm twice. In round t, counted from K, the mean and the variance have the radius
@@ -34,5 +35,7 @@ class VALUCB(ConstrainedAgent):
 
     needs = (CONFIDENCE, MEAN, Need("a variance limit", lambda known: known.constraint == MeanVariance(0)), BOUNDED)
 
-    def _constraint(self, limit: float) -> Constraint:
-        return Constraint(limit, self.problem.loss_range**2, self.problem.loss_range)
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        width = learner.problem.loss_range
+        return constrained(learner, Constraint(learner.problem.limit or 0.0, width**2, width))

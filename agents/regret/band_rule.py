@@ -4,23 +4,25 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from risk_envs import Problem
 from risk_envs.checks import Floats
 from risk_envs.measures import Measure, VaR
 
-from .._kernels import anchors, confidence_band, samples
+from .._compiler import kernel, spliced
+from .._kernels import anchors, confidence_band, sorted_losses
 from .._kernels.anchors import Anchoring
 from .._kernels.atoms import Atoms
-from .._kernels.history import History, choices, lowest_score
-from .._kernels.jit import kernel, spliced
+from .._kernels.loops import Rule
 from .._kernels.measure import MOMENTS, OTHER, CompiledMeasure, combine_moments
-from .._kernels.rule import Rule
-from .._kernels.samples import Samples
+from .._kernels.sorted_losses import SortedLosses
+from .._kernels.statistics import Statistics, choices, lowest_score, statistics
 from .._kernels.types import Record, Records
+from ..history import History
 
-_IN_BATCH = ("in_batch", "counted", "counted_at")
-_BOUND = np.dtype([(name, "f8") for name in ("value", "on_trial", "due", "renewed", "root", *_IN_BATCH)])
+_NARROWED = ("level", "anchor", "narrowed", "counted", "counted_on")
+_BOUND = np.dtype([(name, "f8") for name in ("value", "forced", "due", "renewed", "root", *_NARROWED)])
 
 
 def _caution(risk: Measure, reach: float) -> float:
@@ -33,12 +35,13 @@ def _caution(risk: Measure, reach: float) -> float:
 class Band(NamedTuple):
     """An arm's bound is next computed when it has had `due` pulls, and all are at the step `all_due[0]`.
 
-    `renewed` is the step at which it last was, and `root` the square root of the arm's pulls. `in_batch` is the
-    bound with so many pending choices `counted` as pulls, at the step `counted_at`.
+    `renewed` is the step at which it last was, and `root` the square root of the arm's pulls. `forced` is the
+    bound under forced exploration. `narrowed` is the bound of the last `level` and `anchor`, on `counted_on` losses,
+    with so many pending choices `counted` as pulls.
     """
 
     measure: CompiledMeasure
-    losses: Samples
+    losses: SortedLosses
     atoms: Atoms
     bounds: Records
     all_due: Floats
@@ -48,8 +51,8 @@ class Band(NamedTuple):
 
     @classmethod
     def empty(cls, measure: CompiledMeasure, problem: Problem, capacity: int, refresh: float, anchor: str) -> "Band":
-        bounds = np.array([(-math.inf, -math.inf, 1, -math.inf, 0, 0, 0, 0)] * problem.n_arms, _BOUND)
-        stores = Samples.empty(problem.n_arms, capacity), Atoms.empty(capacity)
+        bounds = np.array([(-math.inf, -math.inf, 1, -math.inf, 0, 0, 0, 0, 0, 0)] * problem.n_arms, _BOUND)
+        stores = SortedLosses.empty(problem.n_arms, capacity), Atoms.empty(capacity)
         return cls(
             measure,
             *stores,
@@ -62,140 +65,134 @@ class Band(NamedTuple):
 
 
 @spliced
-def _moment_bound(band: Band, seen: Record, losses: Floats, lowest: float, angle: float) -> float:
-    sd, kurtosis = math.sqrt(seen.squares / seen.pulls), 0.0
+def _moment_bound(band: Band, record: Record, losses: Floats, lowest: float, angle: float) -> float:
+    sd, kurtosis = math.sqrt(record.squares / record.pulls), 0.0
     if sd > 0:
         for loss in losses:
-            kurtosis += ((loss - seen.mean) * (1 / sd)) ** 4
+            kurtosis += ((loss - record.mean) * (1 / sd)) ** 4
     # 2 * angle is sqrt(2 level) standard errors of a mean, in units of sd.
     kept = confidence_band.lowered(1.0, math.cos(angle), math.sin(angle))
-    mean = max(seen.mean - 2 * angle * sd - (1 - kept) * (seen.mean - lowest), lowest)
-    sd *= max(1 - angle * math.sqrt(kurtosis / seen.pulls), 0.0)
+    mean = max(record.mean - 2 * angle * sd - (1 - kept) * (record.mean - lowest), lowest)
+    sd *= max(1 - angle * math.sqrt(kurtosis / record.pulls), 0.0)
     return combine_moments(mean, sd * sd, band.measure.gamma)
 
 
 @kernel
-def _bound(history: History, band: Band, arm: int, lowest: float, angle: float) -> float:
-    seen, measure, cosine, sine = history.arms[arm], band.measure, math.cos(angle), math.sin(angle)
+def _bound(stats: Statistics, band: Band, arm: int, lowest: float, angle: float) -> float:
+    record, measure, cosine, sine = stats.arms[arm], band.measure, math.cos(angle), math.sin(angle)
     if measure.kind == MOMENTS:
         start = band.losses.spans[arm].start
-        return _moment_bound(band, seen, band.losses.losses[start : start + seen.pulls], lowest, angle)
-    count = confidence_band.within_reach(seen.pulls, measure.reach, cosine, sine)
-    start = samples.leading(band.losses, arm, count)
+        return _moment_bound(band, record, band.losses.losses[start : start + record.pulls], lowest, angle)
+    count = confidence_band.within_reach(record.pulls, measure.reach, cosine, sine)
+    start = sorted_losses.leading(band.losses, arm, count)
     top = band.losses.losses[start : start + count]
-    bound = confidence_band.arcsine_edge(measure, band.atoms, top, seen.pulls, lowest, seen.highest, cosine, sine)
+    bound = confidence_band.arcsine_edge(measure, band.atoms, top, record.pulls, lowest, record.highest, cosine, sine)
     if measure.kind == OTHER:
         return min(bound, confidence_band.squeezed_risk(measure, band.atoms, top, cosine, sine))
     return bound
 
 
 @spliced
-def _level(history: History, band: Band, arm: int, length: float) -> float:
+def _level(stats: Statistics, band: Band, arm: int, length: float) -> float:
     """It explores less when the rivals are many, and when little time is left."""
     rivals, root = 0.0, band.bounds[arm].root
     for other in band.bounds:
         rivals += min(root, other.root)
-    return band.caution * math.log1p((length - history.total[0].steps) / (root * rivals)) / 2
+    return band.caution * math.log1p((length - stats.total[0].steps) / (root * rivals)) / 2
 
 
 @spliced
-def _angle(history: History, band: Band, arm: int, length: float, pulls: float) -> float:
-    return min(math.sqrt(_level(history, band, arm, length) / (2 * pulls)), math.pi / 2)
+def _angle(level: float, pulls: float) -> float:
+    return min(math.sqrt(level / (2 * pulls)), math.pi / 2)
 
 
 @spliced
-def _anchor(history: History, band: Band, arm: int, to_beat: float) -> float:
-    return anchors.own_floor(history, arm, to_beat) if band.anchoring.adapts else anchors.floor(history, arm)
-
-
-@spliced
-def _length(history: History, band: Band) -> float:
+def _length(stats: Statistics, band: Band) -> float:
     horizon = band.anchoring.horizon
-    return anchors.run_length(history, horizon if history.total[0].steps < horizon else 0)
+    return anchors.run_length(stats, horizon if stats.total[0].steps < horizon else 0)
 
 
 @spliced
-def _renew(history: History, band: Band, arm: int, length: float, to_beat: float) -> None:
-    seen, bound, anchoring = history.arms[arm], band.bounds[arm], band.anchoring
-    angle, lowest = _angle(history, band, arm, length, seen.pulls), _anchor(history, band, arm, to_beat)
-    bound.value = _bound(history, band, arm, lowest, angle)
+def _renew(stats: Statistics, band: Band, arm: int, length: float, to_beat: float) -> None:
+    record, bound, anchoring = stats.arms[arm], band.bounds[arm], band.anchoring
+    bound.anchor = anchors.own_floor(stats, arm, to_beat) if anchoring.adapts else anchors.floor(stats, arm)
+    bound.level, bound.counted = _level(stats, band, arm, length), 0
+    angle = _angle(bound.level, record.pulls)
+    bound.value = _bound(stats, band, arm, bound.anchor, angle)
     if anchoring.adapts:
-        # This is the longest trial that the bound can meet before the steps double.
-        quota = anchors.quotas(history, max(length, anchors.run_length(history, 0)), anchoring.reach)
-        far = anchoring.trial_floor
-        if far == lowest:
-            bound.on_trial = bound.value
-        elif far > -math.inf and anchors.on_trial(history, anchoring, seen, seen.pulls, quota, to_beat):
-            bound.on_trial = _bound(history, band, arm, far, angle)
+        # This is the longest forced exploration that the bound can meet before the steps double.
+        forced = anchors.forced_pulls(stats, max(length, anchors.run_length(stats, 0)), anchoring.reach)
+        far = anchoring.forced_anchor
+        if far == bound.anchor:
+            bound.forced = bound.value
+        elif far > -math.inf and anchors.is_forced(stats, anchoring, record, record.pulls, forced, to_beat):
+            bound.forced = _bound(stats, band, arm, far, angle)
 
 
 @spliced
-def _wait(history: History, band: Band, steps: int, length: float) -> float:
+def _wait(stats: Statistics, band: Band, steps: int, length: float) -> float:
     """Renewing all costs the square of their number, so it waits for at least as many steps as there are arms."""
-    return min(4 * band.refresh * max(min(steps, length / 6), 8.0 * history.arms.size), steps / 2)
+    return min(4 * band.refresh * max(min(steps, length / 6), 8.0 * stats.arms.size), steps / 2)
 
 
-@spliced
-def _observe(history: History, band: Band, arm: int, loss: float) -> bool:
-    samples.append(band.losses, arm, loss)
-    band.bounds[arm].root = math.sqrt(history.arms[arm].pulls)
-    steps, horizon = history.total[0].steps, band.anchoring.horizon
+def _observe(history: History, arm: int, loss: float, band: Band) -> None:
+    stats = statistics(history)
+    sorted_losses.append(band.losses, arm, loss)
+    band.bounds[arm].root = math.sqrt(stats.arms[arm].pulls)
+    steps, horizon = stats.total[0].steps, band.anchoring.horizon
     all_move = steps >= band.all_due[0] or steps == horizon  # the level and the floor move for every arm
-    is_due = history.arms[arm].pulls >= band.bounds[arm].due
+    is_due = stats.arms[arm].pulls >= band.bounds[arm].due
     if all_move or is_due:
-        length = _length(history, band)
-        wait, first_read = _wait(history, band, steps, length), history.total[0].replayed_to
+        length = _length(stats, band)
+        wait, first_read = _wait(stats, band, steps, length), stats.total[0].replay_end
         # Within two waits every bound is renewed again, so a replay need compute only the last few.
-        may_be_read = steps + 2 * _wait(history, band, first_read, math.inf) + 2 >= first_read
-        to_beat = anchors.lowest_mean(history) if band.anchoring.adapts else 0.0
-        for each in range(0 if all_move else arm, history.arms.size if all_move else arm + 1):
+        may_be_read = steps + 2 * _wait(stats, band, first_read, math.inf) + 2 >= first_read
+        to_beat = anchors.lowest_mean(stats) if band.anchoring.adapts else 0.0
+        for each in range(0 if all_move else arm, stats.arms.size if all_move else arm + 1):
             # A bound that was renewed lately can wait for the next round.
             is_old = steps - band.bounds[each].renewed >= 0.9 * wait or steps == horizon
-            if history.arms[each].pulls and (is_old or (each == arm and is_due)):
-                band.bounds[each].renewed, band.bounds[each].due = steps, history.arms[each].pulls * (1 + band.refresh)
+            if stats.arms[each].pulls and (is_old or (each == arm and is_due)):
+                band.bounds[each].renewed, band.bounds[each].due = steps, stats.arms[each].pulls * (1 + band.refresh)
                 if may_be_read:
-                    _renew(history, band, each, length, to_beat)
+                    _renew(stats, band, each, length, to_beat)
         if all_move:
             band.all_due[0] = steps + wait
-    return False
 
 
 @spliced
-def _lowest_after_trials(history: History, band: Band) -> int:
+def _lowest_unless_forced(stats: Statistics, band: Band) -> int:
     anchoring = band.anchoring
     if anchoring.adapts:
-        quota = anchors.quotas(history, anchors.run_length(history, anchoring.horizon), anchoring.reach)
-        to_beat = anchors.lowest_mean(history) if quota.most else 0.0
-        for arm in range(history.arms.size):
-            seen = history.arms[arm]
-            if anchors.on_trial(history, anchoring, seen, choices(seen), quota, to_beat):
-                seen.score = band.bounds[arm].on_trial
-    return lowest_score(history)
+        forced = anchors.forced_pulls(stats, anchors.run_length(stats, anchoring.horizon), anchoring.reach)
+        to_beat = anchors.lowest_mean(stats) if forced.most else 0.0
+        for arm in range(stats.arms.size):
+            record = stats.arms[arm]
+            if anchors.is_forced(stats, anchoring, record, choices(stats, arm), forced, to_beat):
+                record.score = band.bounds[arm].forced
+    return lowest_score(stats)
 
 
-@spliced
-def _choose(history: History, band: Band) -> int:
-    for arm in range(history.arms.size):
-        history.arms[arm].score = band.bounds[arm].value
-    return _lowest_after_trials(history, band)
+def _choose(history: History, rng: Generator, band: Band) -> int:
+    stats = statistics(history)
+    for arm in range(stats.arms.size):
+        stats.arms[arm].score = band.bounds[arm].value
+    return _lowest_unless_forced(stats, band)
 
 
-@spliced
-def _choose_in_batch(history: History, band: Band) -> int:
+def _choose_pending(history: History, rng: Generator, band: Band) -> int:
     """Pending choices narrow an arm's band as pulls would, whenever they have grown by the share `refresh`."""
-    for arm in range(history.arms.size):
-        seen, bound, steps = history.arms[arm], band.bounds[arm], history.total[0].steps
-        seen.score = bound.value
-        if seen.pending and seen.pulls and seen.pending >= seen.pulls * band.refresh:
-            grain = max(seen.pulls * band.refresh, 1.0)
-            counted = grain * math.floor(seen.pending / grain)
-            if bound.counted != counted or bound.counted_at != steps:
-                angle = _angle(history, band, arm, _length(history, band), seen.pulls + counted)
-                lowest = _anchor(history, band, arm, anchors.lowest_mean(history))
-                bound.in_batch = _bound(history, band, arm, lowest, angle)
-                bound.counted, bound.counted_at = counted, steps
-            seen.score = bound.in_batch
-    return _lowest_after_trials(history, band)
+    stats = statistics(history)
+    for arm in range(stats.arms.size):
+        record, bound, pending = stats.arms[arm], band.bounds[arm], stats.pending[arm].count
+        record.score = bound.value
+        if pending and record.pulls and pending >= record.pulls * band.refresh:
+            grain = max(record.pulls * band.refresh, 1.0)
+            counted = grain * math.floor(pending / grain)
+            if bound.counted != counted or bound.counted_on != record.pulls:
+                bound.narrowed = _bound(stats, band, arm, bound.anchor, _angle(bound.level, record.pulls + counted))
+                bound.counted, bound.counted_on = counted, record.pulls
+            record.score = bound.narrowed
+    return _lowest_unless_forced(stats, band)
 
 
-RULE = Rule("band", _choose, _observe, _choose_in_batch)
+RULE = Rule("band", _choose, _observe, choose_pending=_choose_pending)

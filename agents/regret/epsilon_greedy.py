@@ -1,32 +1,26 @@
-import math
-from typing import NamedTuple
+from numpy.random import Generator
 
 from risk_envs import Problem, checks
 
-from .._kernels import estimates, variates
-from .._kernels.estimates import Estimates
-from .._kernels.history import History, any_arm, lowest_score
-from .._kernels.jit import inlined
-from .._kernels.rule import Rule
-from ..compiled import CompiledAgent
+from .._compiler import spliced
+from ..history import History
+from ..rules import CompiledLearner, Program, Rule, RuleAgent
+from . import greedy, uniform
+
+_greedy, _uniform = spliced(greedy.choose), spliced(uniform.choose)
 
 
-class _State(NamedTuple):
-    estimates: Estimates
-    epsilon: float
-
-
-@inlined
-def _choose(history: History, state: _State) -> int:
-    for arm, seen in enumerate(history.arms):
-        seen.score = estimates.risk(history, state.estimates, arm) if seen.pulls else -math.inf
-    best = lowest_score(history)
-    if state.epsilon and history.arms[best].pulls and variates.uniform(history.rng) < state.epsilon:
-        return any_arm(history)
+def choose(history: History, rng: Generator, epsilon: float) -> int:
+    best = _greedy(history, rng)
+    if epsilon and history.pulls(best) and rng.random() < epsilon:
+        return _uniform(history, rng)
     return best
 
 
-class EpsilonGreedy(CompiledAgent):
+_RULE = Rule("epsilon-greedy", choose)
+
+
+class EpsilonGreedy(RuleAgent):
     """Plays as `Greedy`, but pulls an arm at random with probability `epsilon`.
 
     Guarantee: none; its regret is linear, at least epsilon times that of uniform play.
@@ -34,7 +28,7 @@ class EpsilonGreedy(CompiledAgent):
     Args:
         problem: All that the agent may know.
         seed: Makes its choices repeatable.
-        epsilon: The chance of a random pull.
+        epsilon: The probability of a random pull.
 
     Examples:
         >>> agent = EpsilonGreedy(Problem(2, "cvar:0.9"), seed=0, epsilon=0.01)
@@ -44,13 +38,10 @@ class EpsilonGreedy(CompiledAgent):
         1
     """
 
-    _rule = Rule("epsilon-greedy", _choose)
-
     def __init__(self, problem: Problem, seed: int | None = None, epsilon: float = 0.1) -> None:
-        super().__init__(problem, seed, epsilon=checks.number("epsilon", epsilon, 0, 1, closed=True))
+        self._options = {"epsilon": checks.number("epsilon", epsilon, 0, 1, closed=True)}
+        super().__init__(problem, seed)
 
-    def _empty_state(self, capacity: int) -> _State:
-        return _State(
-            Estimates.empty(self._link.compiled(self.problem.risk), self.problem.n_arms, capacity),
-            self.options["epsilon"],
-        )
+    @classmethod
+    def _program(cls, learner: CompiledLearner, epsilon: float) -> Program:
+        return Program(_RULE, {"epsilon": epsilon}, reads_losses=True)

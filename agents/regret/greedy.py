@@ -2,17 +2,18 @@ import math
 
 from numpy.random import Generator
 
-from risk_envs import Problem
-
-from ..rule_agents import RuleAgent, built_in
-from ..rule_history import History
+from ..history import History
+from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 
-def greedy(history: History, rng: Generator) -> int:
+def choose(history: History, rng: Generator) -> int:
     scores = history.scores
     for arm in range(history.n_arms):
         scores[arm] = history.risk(arm) if history.pulls(arm) else -math.inf
     return history.lowest(scores)
+
+
+_RULE = Rule("greedy", choose)
 
 
 class Greedy(RuleAgent):
@@ -25,6 +26,7 @@ class Greedy(RuleAgent):
         seed: Makes its choices repeatable.
 
     Examples:
+        >>> from risk_envs import Problem
         >>> agent = Greedy(Problem(2, "cvar:0.9"), seed=0)
         >>> for arm in [0, 1] * 40:
         ...     agent.update(arm, loss=1 - arm)
@@ -32,7 +34,6 @@ class Greedy(RuleAgent):
         1
     """
 
-    _rule = built_in(greedy)
-
-    def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        super().__init__(problem, seed)
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        return Program(_RULE, reads_losses=True)

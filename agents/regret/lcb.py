@@ -3,14 +3,14 @@ import math
 from numpy.random import Generator
 
 from risk_envs import Problem, checks
-from risk_envs.measures import Mean, Measure
+from risk_envs.measures import Mean
 
-from .._kernels.jit import spliced
-from ..rule_agents import RuleAgent, built_in
-from ..rule_history import History
+from .._compiler import spliced
+from ..history import History
+from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 
-def lcb(history: History, rng: Generator, sigma: float) -> int:
+def choose(history: History, rng: Generator, sigma: float) -> int:
     scores, log_t = history.scores, math.log(history.steps + 1)
     sigma = _spread(history) if math.isnan(sigma) else sigma
     for arm in range(history.n_arms):
@@ -30,6 +30,9 @@ def _spread(history: History) -> float:
             squares += history.variance(arm) + deviation * (history.mean(arm) - mean)
     depth = mean - history.support[0] if history.support[0] > -math.inf else 0.0
     return max(math.sqrt(squares / max(pulled, 1)), depth / 2)
+
+
+_RULE = Rule("lcb", choose)
 
 
 class LCB(RuleAgent):
@@ -59,14 +62,11 @@ class LCB(RuleAgent):
         1
     """
 
-    _rule = built_in(lcb)
-
     def __init__(self, problem: Problem, seed: int | None = None, sigma: float | None = None) -> None:
-        self._sigma = problem.sub_gaussian if sigma is None else checks.number("sigma", sigma, 0)
-        super().__init__(problem, seed, sigma=sigma)
+        self._options = {"sigma": None if sigma is None else checks.number("sigma", sigma, 0)}
+        super().__init__(problem, seed)
 
-    def _arguments(self) -> tuple[float]:
-        return (math.nan if self._sigma is None else self._sigma,)
-
-    def _objective(self) -> Measure:
-        return Mean()
+    @classmethod
+    def _program(cls, learner: CompiledLearner, sigma: float | None) -> Program:
+        sigma = sigma or learner.problem.sub_gaussian
+        return Program(_RULE, {"sigma": math.nan if sigma is None else sigma}, objective=Mean())

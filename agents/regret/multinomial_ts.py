@@ -1,17 +1,37 @@
 import math
-from functools import cached_property
 
 import numpy as np
 
 from risk_envs import Problem, precision
 from risk_envs.checks import Floats
 
-from ..compiled import CompiledAgent
+from ..arguments import LossCheck
 from ..needs import REGRET, Need
-from .non_parametric_ts import NonParametricTS
+from ..rules import CompiledLearner, Program, RuleAgent
+from .non_parametric_ts import by_blocks
 
 
-class MultinomialTS(NonParametricTS):
+class _OutcomeCheck(LossCheck):
+    """Each loss must be one of the problem's outcomes."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.support)
+        self._outcomes, self.lowest = frozenset(problem.outcomes or ()), math.inf
+
+    def one(self, loss: object) -> float:
+        if (checked := super().one(loss)) in self._outcomes:
+            return checked
+        nearest = min(self._outcomes, key=lambda outcome: abs(outcome - checked))
+        if not precision.rounds_to(nearest, checked):
+            raise ValueError(f"the loss {checked} lies outside the declared support: it is none of the outcomes")
+        return nearest
+
+    def many(self, losses: Floats) -> Floats:
+        distinct = np.unique(losses)
+        return np.array([self.one(loss) for loss in distinct.tolist()])[distinct.searchsorted(losses)]
+
+
+class MultinomialTS(RuleAgent):
     """Thompson sampling under any measure, for losses from a known finite set.
 
     Rule: count each of the problem's `outcomes` on each arm, starting at 1. Draw Dirichlet(counts) for each arm, and
@@ -41,25 +61,9 @@ class MultinomialTS(NonParametricTS):
     needs = (*REGRET, Need("a known, finite set of outcomes", lambda problem: problem.outcomes is not None))
 
     def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        CompiledAgent.__init__(self, problem, seed)  # the outcomes take the anchor's place
-        self._surely_from = math.inf
+        super().__init__(problem, seed)
+        self._loss_check = _OutcomeCheck(problem)
 
-    def _prior(self) -> tuple[float, ...]:
-        return self.problem.outcomes or ()
-
-    @cached_property
-    def _possible(self) -> frozenset[float]:
-        return frozenset(self._prior())
-
-    def _checked(self, loss: object) -> float:
-        checked = super()._checked(loss)
-        if checked in self._possible:
-            return checked
-        nearest = min(self._possible, key=lambda outcome: abs(outcome - checked))
-        if not precision.rounds_to(nearest, checked):
-            raise ValueError(f"the loss {checked} lies outside the declared support: it is none of the outcomes")
-        return nearest
-
-    def _checked_block(self, losses: Floats) -> Floats:
-        distinct = np.unique(losses)
-        return np.array([self._checked(loss) for loss in distinct.tolist()])[distinct.searchsorted(losses)]
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        return by_blocks(learner, "lowest", prior=learner.problem.outcomes or ())

@@ -3,21 +3,23 @@ from typing import cast
 
 from numpy.random import Generator
 
-from risk_envs import Problem
 from risk_envs.measures import MeanVariance
 
 from .. import needs
-from ..rule_agents import RuleAgent, built_in
-from ..rule_history import History
+from ..history import History
+from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 
-def mv_lcb(history: History, rng: Generator, loss_range: float, gamma: float) -> int:
+def choose(history: History, rng: Generator, loss_range: float, gamma: float) -> int:
     scores, delta = history.scores, 1 / history.horizon**2
     scale = loss_range * (5 * loss_range + gamma) * math.sqrt(math.log(1 / delta) / 2)
     for arm in range(history.n_arms):
         width = scale / math.sqrt(history.pulls(arm) + history.pending(arm))
         scores[arm] = history.risk(arm) - width if history.pulls(arm) else -math.inf
     return history.lowest(scores)
+
+
+_RULE = Rule("mv-lcb", choose)
 
 
 class MVLCB(RuleAgent):
@@ -38,6 +40,7 @@ class MVLCB(RuleAgent):
         seed: Makes its choices repeatable.
 
     Examples:
+        >>> from risk_envs import Problem
         >>> agent = MVLCB(Problem(2, "mean-variance:1", horizon=100, support=(0, 1)), seed=0)
         >>> for arm in [0, 1] * 40:
         ...     agent.update(arm, loss=1 - arm)
@@ -46,10 +49,8 @@ class MVLCB(RuleAgent):
     """
 
     needs = (*needs.REGRET, needs.measure(MeanVariance), needs.BOUNDED, needs.HORIZON)
-    _rule = built_in(mv_lcb)
 
-    def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        super().__init__(problem, seed)
-
-    def _arguments(self) -> tuple[float, float]:
-        return self.problem.loss_range, cast(MeanVariance, self.problem.risk).gamma
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        options = {"loss_range": learner.problem.loss_range, "gamma": cast(MeanVariance, learner.problem.risk).gamma}
+        return Program(_RULE, options, reads_losses=True)

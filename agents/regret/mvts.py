@@ -1,70 +1,60 @@
 import math
-from typing import NamedTuple
+
+from numpy.random import Generator
 
 from risk_envs import Problem, checks
 from risk_envs.measures import MeanVariance
 
 from .. import needs
-from .._kernels import anchors, variates
+from .._compiler import inlined
+from .._kernels import anchors
 from .._kernels.anchors import Anchoring
-from .._kernels.history import History, choices, lowest_score
-from .._kernels.jit import inlined
 from .._kernels.measure import combine_moments
-from .._kernels.rule import Rule
+from .._kernels.statistics import choices, lowest_score, statistics
 from .._kernels.types import Record
-from ..compiled import CompiledAgent
-
-
-class _Settings(NamedTuple):
-    gamma: float
-    scale: float  # 0 to take it from the data
-    anchoring: Anchoring
+from ..history import History
+from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 
 @inlined
-def _leader(history: History) -> Record:
-    """The most pulled arm."""
-    leader = history.arms[0]
-    for seen in history.arms:
-        if seen.pulls > leader.pulls:
-            leader = seen
-    return leader
-
-
-@inlined
-def _spread_beside(seen: Record, leader: Record) -> float:
+def _spread_beside(record: Record, leader: Record) -> float:
     """The standard deviation of two arms' losses, weighted alike. A third arm's outlier has no part in it."""
-    variances = seen.squares / seen.pulls + leader.squares / leader.pulls
-    return math.sqrt(variances / 2 + (seen.mean - leader.mean) ** 2 / 4)
+    variances = record.squares / record.pulls + leader.squares / leader.pulls
+    return math.sqrt(variances / 2 + (record.mean - leader.mean) ** 2 / 4)
 
 
 @inlined
-def _sureness(seen: Record, usual: float) -> float:
-    """The precision's shape. A variance that comes from one extreme loss is only as sure as one sample makes it."""
-    farthest = max(seen.highest - seen.mean, seen.mean - seen.lowest) ** 2
-    count = (seen.squares / farthest) ** 2
+def _precision_shape(record: Record, usual: float) -> float:
+    """A variance that comes from one extreme loss is known only as well as one sample makes it."""
+    count = (record.squares / max(record.highest - record.mean, record.mean - record.lowest) ** 2) ** 2
     return max(count, 1.0) if count < usual else usual  # also where it is NaN
 
 
-@inlined
-def _choose(history: History, settings: _Settings) -> int:
-    leader, anchoring = _leader(history), settings.anchoring
-    quota = anchors.quotas(history, anchors.run_length(history, anchoring.horizon), 1.0)
-    to_beat = anchors.lowest_mean(history) if quota.most else 0.0
-    for seen in history.arms:
-        seen.score = -math.inf
-        is_owed = anchoring.adapts and anchors.on_trial(history, anchoring, seen, choices(seen), quota, to_beat)
-        if seen.pulls and not is_owed:
-            scale = settings.scale or _spread_beside(seen, leader)
-            usual = (seen.pulls + 1) / 2
-            shape = usual if settings.scale else _sureness(seen, usual)
-            variance = (scale * scale + seen.squares) / 2 / variates.gamma(history.rng, shape) * (shape / usual)
-            mean = seen.mean + scale * variates.normal(history.rng) / math.sqrt(seen.pulls)
-            seen.score = combine_moments(mean, variance, settings.gamma)
-    return lowest_score(history)
+def choose(history: History, rng: Generator, gamma: float, given_scale: float, anchoring: Anchoring) -> int:
+    stats = statistics(history)  # whose sums of squares spare three divisions an arm
+    leader, forced = stats.arms[0], anchors.forced_pulls(stats, anchors.run_length(stats, anchoring.horizon), 1.0)
+    for record in stats.arms:
+        if record.pulls > leader.pulls:
+            leader = record
+    to_beat = anchors.lowest_mean(stats) if forced.most else 0.0
+    for arm, record in enumerate(stats.arms):
+        record.score = -math.inf
+        is_forced = anchoring.adapts and anchors.is_forced(
+            stats, anchoring, record, choices(stats, arm), forced, to_beat
+        )
+        if record.pulls and not is_forced:
+            scale, usual = given_scale or _spread_beside(record, leader), (record.pulls + 1) / 2
+            shape = usual if given_scale else _precision_shape(record, usual)
+            variance = (scale * scale + record.squares) / 2 / rng.standard_gamma(shape) * (shape / usual)
+            mean = record.mean + scale * rng.standard_normal() / math.sqrt(record.pulls)
+            record.score = combine_moments(mean, variance, gamma)
+    return lowest_score(stats)
 
 
-class MVTS(CompiledAgent):
+_RULE = Rule("mvts", choose)
+
+
+class MVTS(RuleAgent):
     """Thompson sampling under mean-variance, with a Gaussian model.
 
     Rule: pull each arm once. Then, in units of `scale`, draw a precision from Gamma((N + 1)/2, rate (1 + the sum of
@@ -77,7 +67,7 @@ class MVTS(CompiledAgent):
     Paper: MVTS of [Zhu and Tan (2020)](https://arxiv.org/abs/2002.00232), which is `scale=1`.
 
     Differences: by default an arm's `scale` is the standard deviation of its losses and the most pulled arm's, weighted
-    alike. And since the model expects no rare outcome, each arm gets a quota of pulls, as in
+    alike. And since the model expects no rare outcome, each arm gets forced exploration, as in
     `NonParametricTS`, and a variance that rests on a few extreme losses is drawn more widely.
 
     Args:
@@ -94,11 +84,12 @@ class MVTS(CompiledAgent):
     """
 
     needs = (*needs.REGRET, needs.measure(MeanVariance))
-    _rule = Rule("mvts", _choose)
 
     def __init__(self, problem: Problem, seed: int | None = None, scale: float | None = None) -> None:
-        super().__init__(problem, seed, scale=None if scale is None else checks.number("scale", scale, 0))
+        self._options = {"scale": None if scale is None else checks.number("scale", scale, 0)}
+        super().__init__(problem, seed)
 
-    def _empty_state(self, capacity: int) -> _Settings:
-        measure, scale = self._link.compiled(self.problem.risk), self.options["scale"] or 0.0
-        return _Settings(measure.gamma, scale, Anchoring.of("lowest" if scale else "adaptive", measure, self.problem))
+    @classmethod
+    def _program(cls, learner: CompiledLearner, scale: float | None) -> Program:
+        anchoring = Anchoring.of("lowest" if scale else "adaptive", learner.measure, learner.problem)
+        return Program(_RULE, {"gamma": learner.measure.gamma, "given_scale": scale or 0.0, "anchoring": anchoring})

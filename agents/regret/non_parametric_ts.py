@@ -7,16 +7,17 @@ from .._kernels import anchors, dirichlet, tail_draw
 from .._kernels.anchors import Anchoring
 from .._kernels.dirichlet import Posteriors
 from .._kernels.tail_draw import Tails
-from ..compiled import CompiledAgent
+from ..rules import CompiledLearner, Program, RuleAgent
 
 _MOST_TAIL_WEIGHTS, _FEW_OUTCOMES = 5000, 16
 
 
-class NonParametricTS(CompiledAgent):
+class NonParametricTS(RuleAgent):
     """Thompson sampling under any measure, with no model of the losses.
 
-    Rule: to each arm's losses add one anchor at the lowest possible loss, draw flat Dirichlet weights over them, and
-    pull the lowest risk. Only as many weights are drawn as decide the choice, which leaves its law as it is: under CVaR
+    Rule: to each arm's losses add a prior pseudo-observation, the *anchor*, at the lowest possible loss. Draw flat
+    Dirichlet weights over them, and pull the lowest risk.
+    Only as many weights are drawn as decide the choice, which leaves its law as it is: under CVaR
     those of the tail, and otherwise, or once the tails are long, those of ever smaller blocks.
 
     Assumes: nothing, but for its guarantee.
@@ -28,8 +29,8 @@ class NonParametricTS(CompiledAgent):
     [Chang and Tan (2022)](https://arxiv.org/abs/2108.11345). Their rule is `anchor="lowest"`.
 
     Differences: an unknown lowest loss is replaced by one a little below all those seen. By default, under a measure
-    that reads more than the worse half of the losses, the anchor adapts: an arm is given every benefit of the doubt for
-    a quota of pulls, of order n^(2/3) if the lowest loss is known and else ln^2 n, and is then anchored a little below
+    that reads more than the worse half of the losses, the anchor adapts: an arm first gets forced exploration, for
+    a number of pulls of order n^(2/3) if the lowest loss is known and else ln^2 n, and is then anchored a little below
     its own losses.
 
     Args:
@@ -46,32 +47,24 @@ class NonParametricTS(CompiledAgent):
     """
 
     def __init__(self, problem: Problem, seed: int | None = None, anchor: str = "adaptive") -> None:
-        super().__init__(problem, seed, anchor=anchors.checked(anchor))
+        self._options = {"anchor": anchors.checked(anchor)}
+        super().__init__(problem, seed)
 
-    def _prior(self) -> tuple[float, ...]:
-        return ()
+    @classmethod
+    def _program(cls, learner: CompiledLearner, anchor: str) -> Program:
+        problem, formula = learner.problem, learner.problem.risk.as_formula()
+        if not (formula and formula.owner is CVaR) or (problem.outcomes and len(problem.outcomes) <= _FEW_OUTCOMES):
+            return by_blocks(learner, anchor)
+        last_step = min(int(_MOST_TAIL_WEIGHTS / formula.reach), checks.MAX_HORIZON + 1)
+        if learner.stats.steps >= last_step:  # splitting blocks now costs less, and they catch up by themselves
+            return by_blocks(learner, anchor)
+        anchoring, alpha = Anchoring.of(anchor, learner.measure, problem), cast(CVaR, problem.risk).alpha
+        tails = Tails.empty(problem, learner.log.capacity, anchoring, alpha, last_step)
+        return Program(tail_draw.RULE, {"tails": tails}, resume=CompiledLearner.start_rule)
 
-    def _empty_state(self, capacity: int) -> Tails | Posteriors:
-        problem, measure = self.problem, self._link.compiled(self.problem.risk)
-        anchoring = Anchoring.of(self.options.get("anchor", "lowest"), measure, problem)
-        if self._kept_history.steps < (last_step := self._tail_draws_until()):
-            return Tails.empty(problem, capacity, anchoring, cast(CVaR, problem.risk).alpha, last_step)
-        return Posteriors.empty(measure, problem, capacity, self._prior(), anchoring)
 
-    def _begin(self) -> None:
-        if self._kept_history.steps < self._tail_draws_until():
-            self._rule = tail_draw.RULE
-        else:
-            self._rule = dirichlet.rule(self._state.measure, self.problem.risk.as_formula())
-
-    def _tail_draws_until(self) -> int:
-        """The number of pulls from which on splitting blocks costs less than drawing each weight in the tails."""
-        formula, outcomes = self.problem.risk.as_formula(), self.problem.outcomes
-        if not (formula and formula.owner is CVaR) or self._prior() or (outcomes and len(outcomes) <= _FEW_OUTCOMES):
-            return 0
-        return min(int(_MOST_TAIL_WEIGHTS / formula.reach), checks.MAX_HORIZON + 1)
-
-    def _after_kernel(self) -> None:
-        super()._after_kernel()
-        if self._rule is tail_draw.RULE and self._kept_history.steps >= self._state.last_step:
-            self._start()  # the blocks catch up with the history by themselves
+def by_blocks(learner: CompiledLearner, anchor: str, prior: tuple[float, ...] = ()) -> Program:
+    """The Dirichlet draw for any measure. Each arm starts with the losses in `prior`, or else with an anchor."""
+    problem, measure = learner.problem, learner.measure
+    posteriors = Posteriors.empty(measure, problem, learner.log.capacity, prior, Anchoring.of(anchor, measure, problem))
+    return Program(dirichlet.rule(measure, problem.risk.as_formula()), {"posteriors": posteriors})

@@ -1,28 +1,26 @@
 import math
 
+import numpy as np
+
 from risk_envs import Problem, checks, names
 from risk_envs.theory.constants import PROVEN_GROWTH, PROVEN_OFFSET
 
 from .._kernels import anchors
-from .._kernels.estimates import Estimates
 from .._kernels.plug_in import PlugIn
-from ..compiled import CompiledAgent
 from ..needs import MONOTONE, SUB_GAUSSIAN, Need
-from . import band_rule, dkw_rule, holder_rule
-from .band_rule import Band
-from .dkw_rule import Dkw
-from .holder_rule import Holder, Width
+from ..rules import CompiledLearner, Program, RuleAgent
+from . import band_rule, published_bounds
 
-_RULES = {"band": band_rule.RULE, "dkw": dkw_rule.RULE, "lipschitz": holder_rule.RULE, "proven": holder_rule.RULE}
-_GROWTH_AND_OFFSET = {"lipschitz": (2.0, math.sqrt(32)), "proven": (PROVEN_GROWTH, PROVEN_OFFSET)}
+_WIDTHS = {"lipschitz": (2.0, math.sqrt(32)), "proven": (PROVEN_GROWTH, PROVEN_OFFSET)}
+_BOUNDS = ("band", "dkw", *_WIDTHS)
 
 
-class RiskLCB(CompiledAgent):
+class RiskLCB(RuleAgent):
     """Pulls the arm with the lowest optimistic bound on its risk.
 
     Rule: pull each arm once, then the lowest `bound`. An arm has N pulls, in round t of n.
 
-    - "band": the risk once every tail share sin^2(a) is lowered to min(sin^2(a - b), sin^2(a) cos^4(b)), with
+    - "band": the risk once every tail probability sin^2(a) is lowered to min(sin^2(a - b), sin^2(a) cos^4(b)), with
         b = sqrt(l / (2N)), the mass going to the lowest possible loss. This closely follows the Kullback-Leibler
         band of level l = c ln((n - t + H) / H) / 2, where H sums min(N, sqrt(N N_j)) over all arms j. c is 1.3
         under VaR, 3/4 under another measure that reads only the worst 5% or less, and otherwise 1.
@@ -32,7 +30,7 @@ class RiskLCB(CompiledAgent):
         times that share (of n/6 at most). This keeps the cost of a step flat; 0 renews all on every pull.
         Under a measure that reads more than the worse half of the losses, the mass goes to an anchor that adapts
         as that of `NonParametricTS` does, unless `anchor="lowest"`.
-    - "dkw": the risk with every tail share lowered by sqrt(ln(2 n^2) / (2N)), to the lowest possible loss.
+    - "dkw": the risk with every tail probability lowered by sqrt(ln(2 n^2) / (2N)), to the lowest possible loss.
     - "lipschitz": the estimate less L [sigma (sqrt(4 ln t / N) + sqrt(32 / N))]^h.
     - "proven": the estimate less L [sigma (32 sqrt(e ln t) + 256 sqrt 2) / sqrt N]^h. This is the width of the
         regret theorem, and plays round robin at any horizon that can be run.
@@ -73,34 +71,35 @@ class RiskLCB(CompiledAgent):
         refresh: float = 1 / 32,
         anchor: str = "adaptive",
     ) -> None:
-        if bound not in _RULES:
-            raise names.unknown("bound", bound, _RULES)
-        if bound == "dkw":
-            self._require(problem, MONOTONE._replace(what="a monotone measure for bound=dkw"))
-        if bound in _GROWTH_AND_OFFSET:
-            self._width = self._published_width(problem, bound, sigma)
-        elif sigma is not None:
+        if bound not in _BOUNDS:
+            raise names.unknown("bound", bound, _BOUNDS)
+        if sigma is not None and bound not in _WIDTHS:
             raise ValueError(f"sigma has no effect on the bound {bound!r}")
+        sigma = None if sigma is None else checks.number("sigma", sigma, 0)
         refresh = checks.number("refresh", refresh, 0, 1, closed=True)
-        super().__init__(problem, seed, bound=bound, sigma=sigma, refresh=refresh, anchor=anchors.checked(anchor))
+        self._options = {"bound": bound, "sigma": sigma, "refresh": refresh, "anchor": anchors.checked(anchor)}
+        super().__init__(problem, seed)
 
-    def _begin(self) -> None:
-        self._rule = _RULES[self.options["bound"]]
-
-    def _empty_state(self, capacity: int) -> Band | Dkw | Holder:
-        problem, options, measure = self.problem, self.options, self._link.compiled(self.problem.risk)
-        if options["bound"] == "band":
-            return Band.empty(measure, problem, capacity, options["refresh"], options["anchor"])
-        if options["bound"] == "dkw":
-            return Dkw.empty(PlugIn.empty(measure, problem.n_arms, capacity), problem.n_arms, problem.horizon or 0)
-        return Holder(Estimates.empty(measure, problem.n_arms, capacity), self._width)
-
-    def _published_width(self, problem: Problem, bound: str, sigma: float | None) -> Width:
+    @classmethod
+    def _program(
+        cls, learner: CompiledLearner, bound: str, sigma: float | None, refresh: float, anchor: str
+    ) -> Program:
+        problem, measure, capacity = learner.problem, learner.measure, learner.log.capacity
+        if bound == "band":
+            return Program(band_rule.RULE, {"band": band_rule.Band.empty(measure, problem, capacity, refresh, anchor)})
+        if bound == "dkw":
+            cls._require(problem, MONOTONE._replace(what="a monotone measure for bound=dkw"))
+            trees, bounds = (
+                PlugIn.empty(measure, problem.n_arms, capacity),
+                np.zeros(problem.n_arms, published_bounds.DKW_BOUND),
+            )
+            return Program(published_bounds.DKW, {"trees": trees, "bounds": bounds})
         constant, order = map(float, problem.risk.holder(problem.loss_range))  # a user's may be ints
-        self._require(
+        cls._require(
             problem, Need(f"a Lipschitz or Hoelder measure for bound={bound}", lambda _: math.isfinite(constant))
         )
         if sigma is None:
-            self._require(problem, SUB_GAUSSIAN._replace(what=f"a sigma or a bounded support for bound={bound}"))
-        known = problem.sub_gaussian or 0.0 if sigma is None else checks.number("sigma", sigma, 0)
-        return Width(constant, order, known, *_GROWTH_AND_OFFSET[bound])
+            cls._require(problem, SUB_GAUSSIAN._replace(what=f"a sigma or a bounded support for bound={bound}"))
+        options = {"constant": constant, "order": order, "sigma": sigma or problem.sub_gaussian or 0.0}
+        options["growth"], options["offset"] = _WIDTHS[bound]
+        return Program(published_bounds.WIDTH, options, reads_losses=True)

@@ -3,20 +3,22 @@ from typing import cast
 
 from numpy.random import Generator
 
-from risk_envs import Problem
 from risk_envs.measures import CVaR
 
 from .. import needs
-from ..rule_agents import RuleAgent, built_in
-from ..rule_history import History
+from ..history import History
+from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 
-def u_ucb(history: History, rng: Generator, loss_range: float, alpha: float) -> int:
+def choose(history: History, rng: Generator, loss_range: float, alpha: float) -> int:
     scores, log_t = history.scores, math.log(history.steps + 1)
     for arm in range(history.n_arms):
         width = loss_range / (1 - alpha) * math.sqrt(log_t / (history.pulls(arm) + history.pending(arm)))
         scores[arm] = history.risk(arm) - width if history.pulls(arm) else -math.inf
     return history.lowest(scores)
+
+
+_RULE = Rule("u-ucb", choose)
 
 
 class UUCB(RuleAgent):
@@ -37,6 +39,7 @@ class UUCB(RuleAgent):
         seed: Makes its choices repeatable.
 
     Examples:
+        >>> from risk_envs import Problem
         >>> agent = UUCB(Problem(2, "cvar:0.9", support=(0, 1)), seed=0)
         >>> for arm in [0, 1] * 40:
         ...     agent.update(arm, loss=1 - arm)
@@ -45,10 +48,8 @@ class UUCB(RuleAgent):
     """
 
     needs = (*needs.REGRET, needs.measure(CVaR), needs.BOUNDED)
-    _rule = built_in(u_ucb)
 
-    def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        super().__init__(problem, seed)
-
-    def _arguments(self) -> tuple[float, float]:
-        return self.problem.loss_range, cast(CVaR, self.problem.risk).alpha
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        options = {"loss_range": learner.problem.loss_range, "alpha": cast(CVaR, learner.problem.risk).alpha}
+        return Program(_RULE, options, reads_losses=True)

@@ -1,17 +1,20 @@
-from risk_envs import Problem
+from numpy.random import Generator
 
-from .._kernels.history import History, any_arm
-from .._kernels.jit import inlined
-from .._kernels.rule import Rule
-from ..compiled import CompiledAgent
+from ..history import History
+from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 
-@inlined
-def _choose(history: History, state: tuple[()]) -> int:
-    return any_arm(history)
+def choose(history: History, rng: Generator) -> int:
+    arm = int(rng.integers(history.n_arms))
+    while not history.allowed(arm):
+        arm = int(rng.integers(history.n_arms))
+    return arm
 
 
-class Uniform(CompiledAgent):
+_RULE = Rule("uniform", choose)
+
+
+class Uniform(RuleAgent):
     """Pulls an arm at random: the regret of learning nothing.
 
     Args:
@@ -19,14 +22,11 @@ class Uniform(CompiledAgent):
         seed: Makes its choices repeatable.
 
     Examples:
+        >>> from risk_envs import Problem
         >>> sorted(set(Uniform(Problem(3, "cvar:0.9"), seed=0).act_many(100).tolist()))
         [0, 1, 2]
     """
 
-    _rule = Rule("uniform", _choose)
-
-    def __init__(self, problem: Problem, seed: int | None = None) -> None:
-        super().__init__(problem, seed)
-
-    def _empty_state(self, capacity: int) -> tuple[()]:
-        return ()
+    @classmethod
+    def _program(cls, learner: CompiledLearner) -> Program:
+        return Program(_RULE)

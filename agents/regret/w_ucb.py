@@ -1,69 +1,58 @@
 import math
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
+from numpy.random import Generator
 
 from risk_envs import Problem, checks, names
 from risk_envs.measures import CPT
 from risk_envs.measures.cpt import truncation
 
 from .. import needs
-from .._kernels import estimates, plug_in
-from .._kernels.estimates import Estimates
-from .._kernels.history import History, choices, log_round, lowest_score
-from .._kernels.jit import inlined
-from .._kernels.rule import Rule
-from ..compiled import CompiledAgent
+from .._compiler import inlined
+from .._kernels import plug_in
+from .._kernels.plug_in import PlugIn
+from .._kernels.statistics import statistics
+from ..history import History
+from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 _truncation = inlined(truncation)
 
 
-class _State(NamedTuple):
-    """The weights are Hoelder with `constant` and `order`. `utility` is M in the bounded form, and R in the other."""
-
-    estimates: Estimates
-    constant: float
-    order: float
-    utility: float
-    sigma: float
-    reference: float
+def choose_bounded(history: History, rng: Generator, constant: float, order: float, utility: float) -> int:
+    scores, log_t = history.scores, math.log(history.steps + 1)
+    for arm in range(history.n_arms):
+        width = constant * utility * (3 * log_t / (2 * (history.pulls(arm) + history.pending(arm)))) ** (order / 2)
+        scores[arm] = history.risk(arm) - width if history.pulls(arm) else -math.inf
+    return history.lowest(scores)
 
 
-@inlined
-def _choose_bounded(history: History, state: _State) -> int:
-    log_t = log_round(history)
-    for arm, seen in enumerate(history.arms):
-        seen.score = -math.inf
-        if seen.pulls:
-            width = state.constant * state.utility * (3 * log_t / (2 * choices(seen))) ** (state.order / 2)
-            seen.score = estimates.risk(history, state.estimates, arm) - width
-    return lowest_score(history)
+def choose_sub_gaussian(
+    history: History, rng: Generator, constant: float, order: float, sigma: float, reference: float, truncated: PlugIn
+) -> int:
+    scores, log_t = history.scores, math.log(history.steps + 1)
+    for arm in range(history.n_arms):
+        record, kept, choices = (
+            statistics(history).arms[arm],
+            truncated.kept[arm],
+            history.pulls(arm) + history.pending(arm),
+        )
+        if kept.pulls != record.pulls:
+            plug_in.catch_up(statistics(history), truncated)
+            reach = _truncation(record.mean, reference, sigma, record.pulls)
+            floor, ceiling = max(record.lowest, reference - reach), reference + reach
+            kept.risk, kept.pulls = plug_in.lowered_risk(truncated, arm, 0.0, floor, ceiling), record.pulls
+        radius = math.sqrt(4 * log_t / choices) + math.sqrt(32 / choices) * sigma
+        scores[arm] = (
+            kept.risk - (constant * math.log(1 + record.pulls) * radius) ** order if record.pulls else -math.inf
+        )
+    return history.lowest(scores)
 
 
-@inlined
-def _choose_sub_gaussian(history: History, state: _State) -> int:
-    log_t = log_round(history)
-    for arm, seen in enumerate(history.arms):
-        kept = state.estimates.kept[arm]
-        if kept.pulls != seen.pulls:
-            plug_in.catch_up(history, state.estimates.plug_in)
-            reach = _truncation(seen.mean, state.reference, state.sigma, seen.pulls)
-            floor, ceiling = max(seen.lowest, state.reference - reach), state.reference + reach
-            kept.risk, kept.pulls = plug_in.lowered_risk(state.estimates.plug_in, arm, 0.0, floor, ceiling), seen.pulls
-        seen.score = -math.inf
-        if seen.pulls:
-            radius = math.sqrt(4 * log_t / choices(seen)) + math.sqrt(32 / choices(seen)) * state.sigma
-            seen.score = kept.risk - (state.constant * state.utility * math.log(1 + seen.pulls) * radius) ** state.order
-    return lowest_score(history)
+_RULES = {"bounded": Rule("w-ucb", choose_bounded), "sub-gaussian": Rule("w-ucb.sub-gaussian", choose_sub_gaussian)}
 
 
-_RULES = {
-    "bounded": Rule("w-ucb.bounded", _choose_bounded),
-    "sub-gaussian": Rule("w-ucb.sub-gaussian", _choose_sub_gaussian),
-}
-
-
-class WUCB(CompiledAgent):
+class WUCB(RuleAgent):
     """W-UCB: the CPT estimate less a width that allows for distorted weights.
 
     Rule: pull each arm once, then the lowest index. The weights are Hoelder with constant H and order h.
@@ -103,23 +92,20 @@ class WUCB(CompiledAgent):
     def __init__(
         self, problem: Problem, seed: int | None = None, form: str | None = None, slope_ratio: float = 1.0
     ) -> None:
-        self._require(problem, *self.needs)
-        risk, form = cast(CPT, problem.risk), form or ("bounded" if needs.BOUNDED.met(problem) else "sub-gaussian")
-        if form not in _RULES:
+        if (form := form or ("bounded" if needs.BOUNDED.met(problem) else "sub-gaussian")) not in _RULES:
             raise names.unknown("form", form, _RULES)
+        self._options = {"form": form, "slope_ratio": checks.number("slope_ratio", slope_ratio, 1, closed=True)}
+        super().__init__(problem, seed)
+
+    @classmethod
+    def _program(cls, learner: CompiledLearner, form: str, slope_ratio: float) -> Program:
+        problem, risk = learner.problem, cast(CPT, learner.problem.risk)
+        constant, order = map(float, risk.weight_holder())
         if form == "bounded":
-            self._require(problem, needs.BOUNDED)
+            cls._require(problem, needs.BOUNDED)
             gain, loss = risk.valuation(np.array(problem.support)).tolist()
-            utility = max(-gain, 0.0) + max(loss, 0.0)
-        else:
-            utility = checks.number("slope_ratio", slope_ratio, 1, closed=True)
-        self._settings = *risk.weight_holder(), utility, problem.sub_gaussian or 0.0, risk.reference
-        super().__init__(problem, seed, form=form, slope_ratio=slope_ratio)
-
-    def _empty_state(self, capacity: int) -> _State:
-        return _State(
-            Estimates.empty(self._link.compiled(self.problem.risk), self.problem.n_arms, capacity), *self._settings
-        )
-
-    def _begin(self) -> None:
-        self._rule = _RULES[self.options["form"]]
+            options = {"constant": constant, "order": order, "utility": max(-gain, 0.0) + max(loss, 0.0)}
+            return Program(_RULES[form], options, reads_losses=True)
+        options = {"constant": constant * slope_ratio, "order": order, "sigma": problem.sub_gaussian or 0.0}
+        truncated = PlugIn.empty(learner.measure, problem.n_arms, learner.log.capacity)
+        return Program(_RULES[form], options | {"reference": risk.reference, "truncated": truncated})

@@ -4,18 +4,22 @@ from risk_envs.files import Json
 from risk_envs.values import lasting_repr
 
 from ..store.provenance import described
+from .adapter import EnvAdapter
 from .factories import Factory
-from .given import GivenEnv
 
 
-def setting(given: GivenEnv, factories: dict[str, Factory], limits: list[int]) -> Json:
+def setting(adapter: EnvAdapter, factories: dict[str, Factory], limits: list[int]) -> Json:
     """All that decides a run, but for its seed. These keys are part of a folder's format."""
-    problem, batch, changes = given.problem, given.feedback.batch, [each for each in given.changes if each < limits[-1]]
-    optional: Json = {"wrappers": given.wrappers, "scenario": given.description, "changes": changes}
-    optional |= {"batch": batch > 1 and batch, "delay": given.feedback.delay}
+    problem, batch, changes = (
+        adapter.problem,
+        adapter.feedback.batch,
+        [each for each in adapter.changes if each < limits[-1]],
+    )
+    optional: Json = {"wrappers": adapter.wrappers, "scenario": adapter.description, "changes": changes}
+    optional |= {"batch": batch > 1 and batch, "delay": adapter.feedback.delay}
     return {
-        "environment": given.name,
-        "goal": given.goal.name,
+        "environment": adapter.name,
+        "goal": adapter.goal.name,
         "risk": lasting_repr(problem.risk),
         "horizon": limits[-1],
         "budgets": limits if len(limits) > 1 else None,
@@ -23,8 +27,8 @@ def setting(given: GivenEnv, factories: dict[str, Factory], limits: list[int]) -
         "epsilon": problem.epsilon,
         "m": problem.m,
         "constraint": problem.constraint and f"{lasting_repr(problem.constraint)} <= {problem.limit}",
-        "shuffle": given.shuffles,
-        "data_hash": given.data_hash(),
+        "shuffle": adapter.shuffles,
+        "data_hash": adapter.data_hash(),
         "agents": {label: described(factory) for label, factory in factories.items()},
         **{key: value for key, value in optional.items() if value},
     }

@@ -24,16 +24,16 @@ from risk_envs.scenarios.contextual import ArmsByContext
 from ..data import is_frame, is_path, read_arms
 from ..data.arms import read
 from ..data.options import Options
+from .adapter import EnvAdapter, Maker
 from .feedback import Feedback
-from .foreign import ForeignEnv
-from .given import GivenEnv
-from .ours import OurEnv
+from .native import native
+from .third_party import ThirdPartyAdapter
 
-EnvArgument: TypeAlias = str | GymEnv | PathLike[str] | pd.DataFrame
-"""An id, an environment, or a table of losses as a path or a frame."""
+EnvArgument: TypeAlias = str | GymEnv | Maker | PathLike[str] | pd.DataFrame
+"""An id, an environment, a function that makes one, or a table of losses as a path or a frame."""
 
 _READING = {name: each.default for name, each in inspect.signature(read_arms).parameters.items()}
-_OF_A_FOREIGN_RUN = set(inspect.signature(ForeignEnv).parameters)
+_OF_A_THIRD_PARTY_RUN = set(inspect.signature(ThirdPartyAdapter).parameters) - {"make"}
 _NONE_MEANS_SOMETHING = ("instance_seed",)
 
 
@@ -44,19 +44,19 @@ def is_table(env: object) -> bool:
     return is_path(env) or is_frame(env)
 
 
-def resolve(env: EnvArgument, **options: object) -> GivenEnv:
+def resolve(env: EnvArgument, **options: object) -> EnvAdapter:
     """The environment of an id or a table; one that is made already stays as it is."""
     given: dict[str, Any] = {
         key: value for key, value in options.items() if value is not None or key in _NONE_MEANS_SOMETHING
     }
     reading, feedback = {key: given.pop(key) for key in _READING.keys() & given.keys()}, _popped_feedback(given)
-    resolved = _served(_resolved(env, given, reading), feedback)
+    resolved = _resolved(env, given, reading).serve(feedback)
     spec = env.unwrapped.spec if isinstance(env, gym.Env) else None
     resolved.options = (spec.kwargs if spec and spec.id in IDS else {}) | given | reading
     return resolved
 
 
-def _resolved(env: EnvArgument, given: dict[str, Any], reading: dict[str, Any]) -> GivenEnv:
+def _resolved(env: EnvArgument, given: dict[str, Any], reading: dict[str, Any]) -> EnvAdapter:
     if is_table(env):
         arms, table = read(env, Options(**_READING | reading))
         made = named("table" if is_frame(env) else Path(cast(str, env)).name, arms, given, arms.reading)
@@ -66,66 +66,63 @@ def _resolved(env: EnvArgument, given: dict[str, Any], reading: dict[str, Any]) 
         raise ValueError(f"{min(reading)} is an option for a table of losses, which {env} is not")
     if isinstance(env, str):
         return _of_id(env, given)
-    if not isinstance(env, gym.Env):
-        raise TypeError(f"expected an id, a single Gymnasium environment or a table of losses, not {reprlib.repr(env)}")
-    if fixed := given.keys() - (set() if _is_ours(env) else _OF_A_FOREIGN_RUN):
+    make = env if callable(env) and not isinstance(env, gym.Env) else None
+    if not isinstance(env := make() if make else env, gym.Env):
+        raise TypeError(
+            "expected an id, a single Gymnasium environment, a function that makes one, or a table of losses, "
+            f"not {reprlib.repr(env)}"
+        )
+    if fixed := given.keys() - (set() if _is_native(env) else _OF_A_THIRD_PARTY_RUN):
         raise ValueError(
             f"{' and '.join(sorted(fixed))} can be set only with an id or a table; this environment is already made"
         )
-    return OurEnv(env) if _is_ours(env) else ForeignEnv(env, **given)
+    return native(env, make) if _is_native(env) else ThirdPartyAdapter(env, make, **given)
 
 
 def named(
     name: str, arms: ArmsLike | ArmsByContext, options: Mapping[str, object], reading: Mapping[str, str] = {}
-) -> GivenEnv:
+) -> EnvAdapter:
     """An environment that has no id, but a name for its results."""
     feedback = _popped_feedback(options := dict(options))
     env = environment_class(arms, options)(arms, **options)
     env.metadata |= {"name": name, "reading": dict(reading)}
-    return _served(OurEnv(env), feedback)
+    return native(env).serve(feedback)
 
 
 def _popped_feedback(options: dict[str, Any]) -> Feedback:
     return Feedback(**{key: options.pop(key) for key in ("batch", "delay") if key in options})
 
 
-def _served(env: GivenEnv, feedback: Feedback) -> GivenEnv:
-    if feedback.is_late and env.goal.identifies:
-        raise ValueError("batch and delay are for regret: an agent that names the best arm needs each loss at once")
-    env.feedback = feedback
-    return env
-
-
-def _is_ours(env: GymEnv) -> bool:
+def _is_native(env: GymEnv) -> bool:
     return isinstance(env.unwrapped, BanditEnv)
 
 
-def _of_id(id: str, options: dict[str, Any]) -> GivenEnv:
+def _of_id(id: str, options: dict[str, Any]) -> EnvAdapter:
     module, _, name = id.rpartition(":")
     if module:
         importlib.import_module(module)
     if name not in gym.registry:
         raise names.unknown("environment", name, IDS)
-    of_the_run = {key: value for key, value in options.items() if key in _OF_A_FOREIGN_RUN}
-    if name not in IDS and of_the_run and (env := _foreign(name, options)):
-        return ForeignEnv(env, **of_the_run)
+    of_the_run = {key: value for key, value in options.items() if key in _OF_A_THIRD_PARTY_RUN}
+    if name not in IDS and of_the_run and (env := _third_party(name, options)):
+        return ThirdPartyAdapter(env, **of_the_run)
     return resolve(gym.make(name, **options))
 
 
-def _foreign(name: str, options: dict[str, Any]) -> GymEnv | None:
+def _third_party(name: str, options: dict[str, Any]) -> GymEnv | None:
     """The id's environment, unless it is ours, which only making it can show. It gets a horizon if it names one."""
     entry_point = gym.spec(name).entry_point
     creator = load_env_creator(entry_point) if isinstance(entry_point, str) else cast(type, entry_point)
     takes = inspect.signature(creator).parameters
-    withheld = _OF_A_FOREIGN_RUN - ({"horizon"} & takes.keys())
+    withheld = _OF_A_THIRD_PARTY_RUN - ({"horizon"} & takes.keys())
     try:
         env = gym.make(name, **{key: value for key, value in options.items() if key not in withheld})
     except (TypeError, ValueError):
         with suppress(TypeError):
-            if _is_ours(gym.make(name, **options)):  # and needs what was withheld
+            if _is_native(gym.make(name, **options)):  # and needs what was withheld
                 return None
         raise
-    if _is_ours(env):
+    if _is_native(env):
         return None
     for key in takes.keys() & options.keys() & withheld - {"risk"}:
         raise ValueError(

@@ -16,9 +16,9 @@ from functools import lru_cache
 from itertools import groupby, islice
 
 from ..records import Task
+from .adapter import EnvAdapter
 from .copying import packed
 from .factories import Factory
-from .given import GivenEnv
 from .outcomes import REFUSALS, Outcome, attempt, described
 from .progress import ProgressBar
 
@@ -29,7 +29,7 @@ _MOST_BATCHES = 512
 
 
 def outcomes(
-    env: GivenEnv, factories: dict[str, Factory], tasks: list[Task], executor: Executor
+    env: EnvAdapter, factories: dict[str, Factory], tasks: list[Task], executor: Executor
 ) -> Generator[Outcome, None, None]:
     """The outcomes as they come. Once an agent has failed, no more of its runs are started."""
     # Each batch carries the environment, which may hold much data.
@@ -102,7 +102,7 @@ def _batches(tasks: list[Task], size: int) -> Iterator[list[Task]]:
 
 
 @lru_cache(maxsize=4)
-def _unpacked(parcel: bytes, thread: int) -> tuple[GivenEnv, Factory]:
+def _unpacked(parcel: bytes, thread: int) -> tuple[EnvAdapter, Factory]:
     """One for each thread, since an environment that cannot be copied is itself what runs."""
     return pickle.loads(parcel)
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import agents
 from agents.seeds import AgentSeed
 from risk_envs import Problem
-from risk_envs.goals import Goal
+from risk_envs.goals import Goal, Identification
 
 
 class Player(Protocol):
@@ -34,7 +34,7 @@ _IDENTIFICATION_DEFAULTS: list[tuple[str, ...]] = [
 def resolve(given: AgentsArgument, problem: Problem, goal: Goal) -> dict[str, Factory]:
     """Factories by label, from text names, from a dict of factories, or from None for a default choice."""
     if given is None:
-        groups = _IDENTIFICATION_DEFAULTS if goal.identifies else _REGRET_DEFAULTS
+        groups = _IDENTIFICATION_DEFAULTS if isinstance(goal, Identification) else _REGRET_DEFAULTS
         # Where none serves, the last one's refusal says why.
         suited = ([name for name in group if agents.AGENTS[name].serves(problem)] for group in groups)
         given = [names[0] for names in suited if names] or groups[-1][:1]

@@ -6,10 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from agents import Agent
-from agents.supply import known_before
-from risk_envs import checks
+from agents.adapters.third_party import has_own_batches
+from agents.rollouts import known_before
+from risk_envs import Problem, checks
 from risk_envs.checks import Flags
+from risk_envs.contexts import Position
 
 from .factories import Player
 
@@ -34,45 +38,48 @@ class Feedback:
 class Served:
     """An agent in the plain loop of `pulls` steps, which learns each loss when the feedback brings it."""
 
-    def __init__(self, agent: Player, feedback: Feedback, pulls: int, has_contexts: bool) -> None:
+    def __init__(self, agent: Player, feedback: Feedback, pulls: int, problem: Problem) -> None:
         self._agent: Any = agent
-        self._feedback, self._pulls, self._has_contexts = feedback, pulls, has_contexts
-        self._names_context = has_contexts and "observation" in inspect.signature(agent.update).parameters
+        self._feedback, self._pulls, self._contexts = feedback, pulls, problem.contexts
+        self.learns_contexts_apart = isinstance(agent, Agent) and bool(agent._adapter_options)
+        # An update that is not the user's own reads an observation only as a context.
+        reads_any = self._contexts or getattr(agent.update, "__func__", None) is not Agent.update
+        self._takes_observation = reads_any and "observation" in inspect.signature(agent.update).parameters
         self._takes_mask = "allowed" in inspect.signature(agent.act).parameters
-        self._waiting, self._steps = deque[tuple[int, float, object]](), 0
+        self._observed, self._waiting, self._steps = deque[object](), deque[tuple[int, float]](), 0
         self._act: Callable[..., int] = agent.act
 
-    def act(self, observation: object, offered: Flags | None) -> int:
+    def act(self, observation: Any, offered: Flags | None) -> int:
         """The next choice. The agent is told what is `offered`, if it can be."""
+        if self._contexts and self._contexts.is_ambiguous and isinstance(observation, int | np.integer):
+            observation = Position(observation)
+        is_reused = self._takes_observation and isinstance(observation, np.ndarray)  # perhaps, by the environment
+        self._observed.append(observation.copy() if is_reused else observation)
         if self._feedback.batch > 1 and self._steps % self._feedback.batch == 0:
             self._act = self._new_batch(min(self._feedback.batch, self._pulls - self._steps), offered is not None)
-        return (
-            self._act(observation, allowed=offered)
-            if self._takes_mask and offered is not None
-            else self._act(observation)
-        )
+        if self._takes_mask and offered is not None:
+            return self._act(observation, allowed=offered)
+        return self._act(observation)
 
     def _new_batch(self, size: int, is_masked: bool) -> Callable[..., int]:
         """A user's own `act_many` makes it, unless the contexts would have to be known ahead."""
-        agent, is_ours = self._agent, isinstance(self._agent, Agent)
-        has_its_own = agent.has_own_batches if is_ours else hasattr(agent, "act_many")
-        if has_its_own and not (self._has_contexts or is_masked):
+        if has_own_batches(agent := self._agent) and not (self._contexts or is_masked):
             if len(chosen := deque(agent.act_many(size))) != size:
                 raise ValueError(f"act_many({size}) gave {len(chosen)} choices")
             return lambda observation: chosen.popleft()
-        return agent.begin_batch() if is_ours else agent.act
+        return agent.begin_batch() if isinstance(agent, Agent) else agent.act
 
-    def record(self, arm: int, loss: float, observation: object) -> None:
-        """Take in the outcome of the choice that was made on this observation."""
-        self._waiting.append((arm, loss, observation))
+    def record(self, arm: int, loss: float) -> None:
+        """Take in the outcome of the last choice."""
+        self._waiting.append((arm, loss))
         self._steps += 1
         self.deliver(still_waiting=self._steps - known_before(self._steps, self._feedback.batch, self._feedback.delay))
 
     def deliver(self, still_waiting: int = 0) -> None:
         """Hand over the oldest losses."""
         while len(self._waiting) > still_waiting:
-            arm, loss, observation = self._waiting.popleft()
-            if self._names_context:
+            (arm, loss), observation = self._waiting.popleft(), self._observed.popleft()
+            if self._takes_observation:
                 self._agent.update(arm, loss=loss, observation=observation)
             else:
                 self._agent.update(arm, loss=loss)

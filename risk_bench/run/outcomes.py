@@ -1,12 +1,12 @@
 """A run's outcome: its row, or the error that it ended in."""
 
 from agents import Unsuited
-from agents.supply import Tick
+from agents.rollouts import Tick
 
 from ..records import Row, Task
 from . import episode
+from .adapter import EnvAdapter, Unrunnable
 from .factories import Factory
-from .given import GivenEnv, Unrunnable
 
 Outcome = tuple[Task, Row | str]
 
@@ -19,7 +19,7 @@ def described(error: BaseException, task: Task) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())} (seed {task.seed})"
 
 
-def attempt(env: GivenEnv, factory: Factory, task: Task, tick: Tick) -> Outcome:
+def attempt(env: EnvAdapter, factory: Factory, task: Task, tick: Tick) -> Outcome:
     """Make one run."""
     try:
         return task, episode.run(env, factory, task, tick)

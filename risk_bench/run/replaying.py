@@ -19,9 +19,9 @@ from risk_envs.measures import MEASURES
 from ..records import Records, Task
 from ..store import resuming
 from . import environments, episode
+from .adapter import EnvAdapter
 from .environments import EnvArgument
 from .factories import Factory, Player
-from .given import GivenEnv
 
 _GAVE_THE_RUNS_OWN_SEED = ("0.1.0", "0.2.0")
 
@@ -29,11 +29,11 @@ _GAVE_THE_RUNS_OWN_SEED = ("0.1.0", "0.2.0")
 class Origin(NamedTuple):
     """What made some results, for as long as they stay in this process."""
 
-    env: GivenEnv
+    env: EnvAdapter
     factories: Mapping[str, Factory]
 
 
-def environment(records: Records, origin: Origin | None, given: EnvArgument | None = None) -> GivenEnv:
+def environment(records: Records, origin: Origin | None, given: EnvArgument | None = None) -> EnvAdapter:
     """That of the results: the one `given`, or the one that made them, or else their id's."""
     setting = records.setting
     if given is None and origin:
@@ -50,6 +50,7 @@ def environment(records: Records, origin: Origin | None, given: EnvArgument | No
 def _options(records: Records, env: EnvArgument) -> dict[str, Any]:
     setting = records.setting
     feedback: dict[str, Any] = {key: setting[key] for key in ("batch", "delay") if key in setting}
+    env = env() if callable(env) and not isinstance(env, gym.Env) else env
     if isinstance(env, gym.Env) and isinstance(env.unwrapped, BanditEnv):
         return feedback
     # Folders of 0.1.0 have only their setting.

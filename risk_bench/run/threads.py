@@ -13,8 +13,8 @@ import numpy as np
 from risk_envs import checks
 
 from ..records import Task
+from .adapter import EnvAdapter
 from .factories import Factory
-from .given import GivenEnv
 from .outcomes import Outcome, attempt
 from .progress import ProgressBar
 
@@ -42,7 +42,7 @@ def _clock_tick() -> float:
 
 
 def outcomes(
-    env: GivenEnv, factories: dict[str, Factory], tasks: list[Task], threads: int
+    env: EnvAdapter, factories: dict[str, Factory], tasks: list[Task], threads: int
 ) -> Generator[Outcome, None, None]:
     """The outcomes as they come. Once an agent has failed, no more of its runs are started."""
     waiting, finished, failed, bar = iter(tasks), deque[Outcome](), set[str](), ProgressBar(len(tasks))

@@ -18,7 +18,7 @@ class PolicyAgent(Agent):
     and the environment is not, the same statistics of this run. A recurrent policy keeps its state through the run.
 
     Args:
-        problem: That of the environment that it plays.
+        problem: The problem of the environment that it plays.
         seed: Makes its draws repeatable.
         model: Trained on these arms.
         deterministic: If not, actions are drawn from the policy with the agent's own seed. DQN has only its best.
@@ -71,12 +71,14 @@ class PolicyAgent(Agent):
             if self.problem.contexts and self._is_context(observation):
                 self._context = self.problem.contexts.position(observation)
             super().update(arm, *positional, loss=loss, reward=reward)
+            arms, losses = self.history
+            self._statistics.add(arms.item(-1), losses.item(-1), self._context)
 
     def _is_context(self, observation: object) -> bool:
         return bool(self.problem.contexts) and observation is not None and np.ndim(cast(ArrayLike, observation)) == 0
 
     def choose(self) -> int:
-        observation, allowed = self._shown(self._observation), self._whole().arms["barred"] == 0
+        observation, allowed = self._shown(self._observation), self._own_learner.at(0).stats.arms["masked"] == 0
         if self.problem.contexts and self._is_context(self._observation):
             allowed &= self.problem.contexts.masks(self.problem.n_arms)[self._context]
         return int(self._playback.act(observation, allowed, self.rng if self._draws else None))
@@ -102,7 +104,3 @@ class PolicyAgent(Agent):
                 "compare on the environment with the wrappers that it was trained under"
             )
         return observation
-
-    def _learn(self, arm: int, loss: float) -> None:
-        super()._learn(arm, loss)
-        self._statistics.add(arm, loss, self._context)

@@ -130,7 +130,7 @@ class Store:
             self._folder, resuming.comparable(stored, manifest, both), resuming.comparable(manifest, stored, both)
         )
         self._in_doubt = resuming.in_doubt(manifest, stored, both)
-        if not both and resuming.needs_a_witness(manifest["setting"], self._arms):
+        if not both and resuming.needs_a_replay_check(manifest["setting"], self._arms):
             raise resuming.OtherConfiguration(
                 self._folder, f"only its own agents can show that the environment is the same; list {min(ran)} again"
             )
@@ -149,9 +149,9 @@ class Store:
             self._folder, {f"{ours} version": self._manifest["versions"][ours]}, {f"{ours} version": versions[ours]}
         )
 
-    def witnesses(self) -> list[Task]:
+    def runs_to_replay(self) -> list[Task]:
         """The stored runs that must be made again, and pass `check_run`, before any are used."""
-        return [task for label in self._in_doubt for task in resuming.witnesses(self.rows, label)]
+        return [task for label in self._in_doubt for task in resuming.runs_to_replay(self.rows, label)]
 
     def check_run(self, task: Task, made: Row | str) -> None:
         """Raise unless this is the stored run."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from risk_envs.files import Json
 
-from ..records import ARM_PULLS, FINGERPRINT, Row, Task
+from ..records import ARM_PULLS, COMPILED, FINGERPRINT, Row, Task
 from .provenance import is_built_in
 
 
@@ -37,7 +37,7 @@ def comparable(manifest: Json, other: Json, ran: Collection[str]) -> Json:
     return {"batch": 1, "delay": 0} | setting | renamable | {f"agent {label}": text for label, text in agents.items()}
 
 
-def needs_a_witness(setting: Json, arms: pd.DataFrame) -> bool:
+def needs_a_replay_check(setting: Json, arms: pd.DataFrame) -> bool:
     """Whether the environment holds code that its hash does not cover."""
     return "wrappers" in setting or ("scenario" in setting and arms.empty)
 
@@ -49,7 +49,7 @@ def in_doubt(manifest: Json, stored: Json, ran: Collection[str]) -> list[str]:
     return [label for label, text in setting["agents"].items() if label in ran and (everyone or not is_built_in(text))]
 
 
-def witnesses(rows: dict[Task, Row], label: str) -> list[Task]:
+def runs_to_replay(rows: dict[Task, Row], label: str) -> list[Task]:
     """Three of the agent's runs: of the best, a middling and the worst outcome, or in a sweep from end to end."""
 
     def outcome(task: Task) -> tuple[float, ...]:
@@ -62,7 +62,7 @@ def witnesses(rows: dict[Task, Row], label: str) -> list[Task]:
 
 def difference(stored: Row, made: Row) -> str | None:
     """What the stored run did otherwise than one that was `made` again, if anything."""
-    for key in (key for key in stored if key in made and key not in ("agent", "curve", ARM_PULLS)):
+    for key in (key for key in stored if key in made and key not in ("agent", "curve", ARM_PULLS, COMPILED)):
         old, new, tolerance = stored[key], made[key], 1e-12 if key == FINGERPRINT else 1e-7
         if old is not None and not (math.isnan(old) or math.isclose(old, new, rel_tol=tolerance)):
             change = "made other choices" if key == FINGERPRINT else f"had the {key} {old:.8g}, not {new:.8g}"

@@ -17,9 +17,9 @@ from risk_envs.measures import Measure
 from ..records import Row, Task
 from ..results import Results, redraw
 from ..run import configuration, environments, episode, executors, factories, replaying, threads
+from ..run.adapter import EnvAdapter
 from ..run.environments import EnvArgument
 from ..run.factories import AgentsArgument, Player
-from ..run.given import GivenEnv
 from ..run.outcomes import REFUSALS, Outcome, described
 from ..store import provenance
 from ..store.folder import Store
@@ -56,8 +56,9 @@ def compare(
     """Run each agent once for each seed. Under one seed all agents meet the same losses.
 
     Args:
-        env: An id, an environment with any wrappers, or a table of losses as a path or a frame. Anybody's bandit
-            with Discrete actions will do, given `risk`; its runs have a `realised_risk` in place of a `regret`.
+        env: An id, an environment with any wrappers, a function that makes one for each run, or a table of losses as a
+            path or a frame. Anybody's bandit with Discrete actions will do, given `risk`; its runs have a
+            `realised_risk` in place of a `regret`.
         agents: Text names and rules, or a dict from labels to factories `f(problem, seed=...)`. By default, a few
             that suit.
         seeds: The seeds, or how many of 0, 1, 2, ...
@@ -93,13 +94,13 @@ class Comparison:
     """The arguments of `compare`, checked."""
 
     def __init__(
-        self, env: GivenEnv, agents: AgentsArgument, seeds: int | Iterable[int], budgets: Iterable[int] | None = None
+        self, env: EnvAdapter, agents: AgentsArgument, seeds: int | Iterable[int], budgets: Iterable[int] | None = None
     ) -> None:
         self.env, self.seeds, swept = env, seed_list(seeds), _budget_list(budgets)
         self.limits = _checked_budgets(env, swept) if swept else [env.horizon]
         self.factories = factories.resolve(agents, env.problem, env.goal)
         self.setting = configuration.setting(env, self.factories, self.limits)
-        # Our agents' refusals come before any work; the agents made for that serve again in the rehearsal.
+        # Our agents' refusals come before any work; the agents made for that serve again to warm up.
         ours = (label for label, text in self.setting["agents"].items() if provenance.is_built_in(text))
         self._spares = {label: self._spare(label, self.seeds[0]) for label in ours}
 
@@ -136,9 +137,9 @@ class Comparison:
             if store:
                 if missing:
                     store.check_versions(provenance.versions())
-                for task, outcome in outcomes(store.witnesses()):
+                for task, outcome in outcomes(store.runs_to_replay()):
                     store.check_run(task, outcome)
-            failures = {} if executor else self._rehearse(missing)
+            failures = {} if executor else self._warm_up(missing)
             if store:
                 store.begin()
             for task, outcome in outcomes([task for task in missing if task.agent not in failures]):
@@ -160,13 +161,13 @@ class Comparison:
     def _spare(self, label: str, seed: int) -> Player:
         return factories.make(label, self.factories[label], self.env.problem, self.env.goal, seed)
 
-    def _rehearse(self, tasks: list[Task]) -> dict[str, str]:
+    def _warm_up(self, tasks: list[Task]) -> dict[str, str]:
         """Make and compile each agent, so that its refusal comes before any work. Returns the failures."""
         failures = {}
         for label, task in {task.agent: task for task in reversed(tasks)}.items():
             try:
                 spare = self._spares.pop(label) if label in self._spares else self._spare(label, task.seed)
-                episode.rehearse(self.env, spare)
+                episode.warm_up(self.env, spare)
             except REFUSALS:
                 raise
             except Exception as error:
@@ -183,7 +184,7 @@ def _budget_list(budgets: Iterable[int] | int | None) -> list[int]:
     return swept
 
 
-def _checked_budgets(env: GivenEnv, budgets: list[int]) -> list[int]:
+def _checked_budgets(env: EnvAdapter, budgets: list[int]) -> list[int]:
     if env.goal.name != FixedBudget.name:
         raise ValueError("budgets need a fixed-budget environment, such as RiskBandit/FlightsBudget-v0")
     for budget in (budgets[0], budgets[-1]):

@@ -19,8 +19,8 @@ from risk_envs.measures import Measure, as_measure
 from ..report import page, ranking, tables
 from ..results import Results
 from ..run import environments, factories
+from ..run.adapter import EnvAdapter
 from ..run.factories import AgentsArgument, Factory
-from ..run.given import GivenEnv
 from ..store import files as store_files
 from . import collection
 from .comparison import MAX_SEEDS, Comparison, warn_of
@@ -137,7 +137,7 @@ def _run(comparison: Comparison, parent: Path | None, workers: int | None, execu
 
 def _plan(
     agents: AgentsArgument, horizons: Iterable[int], measures: Iterable[Measure | str]
-) -> Iterator[tuple[Json, GivenEnv, list[str], dict[str, Factory]]]:
+) -> Iterator[tuple[Json, EnvAdapter, list[str], dict[str, Factory]]]:
     """Each comparison's place in the table, its environment, and those of our agents and the user's that serve it."""
     listed, idle = list(agents) if isinstance(agents, Iterator) else agents, None
     for horizon, risk, (problem, options) in product(horizons, map(as_measure, measures), PROBLEMS.items()):
@@ -153,7 +153,7 @@ def _plan(
         raise ValueError(f"{min(idle)} serves none of the problems" if idle else "a horizon and a measure are needed")
 
 
-def _ours(env: GivenEnv) -> list[str]:
+def _ours(env: EnvAdapter) -> list[str]:
     serving = factories.serving(
         (name for name, kind in AGENTS.items() if needs.NO_DELTA in kind.needs), env.problem, env.goal
     )
@@ -162,7 +162,7 @@ def _ours(env: GivenEnv) -> list[str]:
     return [name for name in serving if name != "npts" or sampler == "npts"] + forgetting
 
 
-def _serves(label: str, factory: Factory, env: GivenEnv) -> bool:
+def _serves(label: str, factory: Factory, env: EnvAdapter) -> bool:
     try:
         factories.make(label, factory, env.problem, env.goal, seed=0)
     except Unsuited:

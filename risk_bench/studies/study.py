@@ -101,8 +101,8 @@ def _comparisons(study: Json) -> Iterator[Comparison]:
             env = environments.named(name, arms, options)
         else:
             env = environments.resolve(options.pop("id", None) or options.pop("file"), **options)
-        ours = factories.serving(filter(_is_ours, _listed(wanted or [])), env.problem, env.goal)
-        suited = wanted and [agent for agent in _listed(wanted) if agent in ours or not _is_ours(agent)]
+        ours = factories.serving(filter(_is_native, _listed(wanted or [])), env.problem, env.goal)
+        suited = wanted and [agent for agent in _listed(wanted) if agent in ours or not _is_native(agent)]
         idle -= set(suited or ())
         if suited != []:
             yield Comparison(env, suited, study.get("seeds", 100), study.get("budgets"))
@@ -110,7 +110,7 @@ def _comparisons(study: Json) -> Iterator[Comparison]:
         raise ValueError(f"{min(idle)} serves none of the study's environments and measures")
 
 
-def _is_ours(agent: str) -> bool:
+def _is_native(agent: str) -> bool:
     return agent.partition(":")[0].lower() in AGENTS
 
 

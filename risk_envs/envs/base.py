@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .. import checks, names
 from ..arms import Arm
 from ..checks import Floats, Integers
+from ..contexts import Position
 from ..goals import Goal
 from ..measures.registry import as_plain
 from ..problem import Problem
@@ -87,7 +88,8 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
             return 0
         if not self.episode_in_play:
             raise ResetNeeded("no episode has begun: call reset() first")
-        return int(self._episode.observation())
+        position = int(self._episode.observation())
+        return Position(position) if self.problem.contexts.is_ambiguous else position
 
     @property
     def arms(self) -> list[Arm]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arms import Arm
 from ..checks import Floats, Integers
+from ..contexts import Position
 from ..measures import Measure
 from ..subclasses import keeps
 from .base import Episode, Observation, Scenario
@@ -65,7 +66,9 @@ class SwitchingEpisode(Episode):
         return self._coming[-1]
 
     def observation(self) -> Observation:
-        return self._regime() if self._contexts else super().observation()
+        if self._contexts is None:
+            return super().observation()
+        return Position(self._regime()) if self._contexts.is_ambiguous else self._regime()
 
     def pull(self, arm: int) -> tuple[float, float]:
         cell = (regime := self._regime()) * self._n_arms + arm

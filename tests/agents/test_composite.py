@@ -85,8 +85,11 @@ def test_every_agent_learns_each_context_apart(name):
 def test_every_way_to_make_an_agent_splits_it():
     env = ContextualBanditEnv(SOILS)
     made = [agents.RiskLCB(env.problem, 0, "dkw"), agents.CVaRTS.for_env(env), Counting(env.problem)]
-    assert all(isinstance(agent, agents.Composite) for agent in [*made, lowest_total.for_env(env)])
-    assert isinstance(made[0], agents.Agent) and made[0].options["bound"] == "dkw"
+    assert [type(agent) for agent in made] == [agents.RiskLCB, agents.CVaRTS, agents.Composite]
+    assert made[0].options["bound"] == "dkw" and type(agents.factory("lcb:window=9")(env.problem)) is agents.LCB
+    for agent in [*made, lowest_total.for_env(env)]:
+        agent.update_many([1, 2, 1, 2], losses=[0, 1, 1, 0], observations=["clay", "clay", "sand", "sand"])
+        assert (agent.recommend("clay"), agent.recommend("sand")) == (1, 2)
 
 
 def test_an_agent_with_its_own_act_or_its_own_window_is_left_as_it_is():

@@ -4,12 +4,13 @@ import copy
 import pickle
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 
 import agents
-from agents.compiled import CompiledAgent
+from agents.rules import RuleAgent
 from risk_bench.run.factories import serving
 from risk_envs import BestArmEnv, RiskBanditEnv
 from risk_envs.arms import Beta, Constant, Finite, Gaussian
@@ -55,7 +56,7 @@ def name(request):
 
 def test_every_exported_agent_is_registered():
     exported = [getattr(agents, name) for name in agents.__all__]
-    kinds = {kind for kind in exported if isinstance(kind, type) and issubclass(kind, CompiledAgent)}
+    kinds = {kind for kind in exported if isinstance(kind, type) and issubclass(kind, RuleAgent)}
     assert kinds == set(agents.AGENTS.values())
 
 
@@ -118,17 +119,23 @@ def test_a_bad_update_changes_nothing(name, update, cause):
     assert gym_loop(env, agent, 30)[0] == gym_loop(*pair(name), 30)[0]
 
 
+@cache
+def every_problem():
+    return [env.problem for arms in ARMS for env in settings(arms)]
+
+
 def test_a_refusal_names_an_agent_that_serves(name):
-    for env in (env for arms in ARMS for env in settings(arms)):
-        try:
-            agents.factory(name)(env.problem, seed=0)
-        except agents.Unsuited as refusal:
-            advice = str(refusal).rpartition("use ")[2]
-            named = [text for text, kind in agents.AGENTS.items() if kind.__name__ == advice.split()[0]]
-            hopeless = "give a budget" in str(refusal) and not serving(agents.AGENTS, env.problem, ANY_AGENT)
-            assert serving(
-                named, replace(env.problem, delta=None, horizon=STEPS) if hopeless else env.problem, ANY_AGENT
-            )
+    refused = [problem for problem in every_problem() if not serving([name], problem, ANY_AGENT)]
+    assert refused
+    for problem in refused:
+        with pytest.raises(agents.Unsuited) as refusal:
+            agents.factory(name)(problem, seed=0)
+        advice = str(refusal.value).rpartition("use ")[2]
+        named = [text for text, kind in agents.AGENTS.items() if kind.__name__ == advice.split()[0]]
+        if "give a budget" in str(refusal.value):
+            assert not serving(agents.AGENTS, problem, ANY_AGENT)
+            problem = replace(problem, delta=None, horizon=STEPS)
+        assert serving(named, problem, ANY_AGENT)
 
 
 def test_recommending_does_not_disturb_the_run(name):

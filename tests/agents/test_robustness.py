@@ -16,7 +16,7 @@ import torch
 import agents
 from risk_envs import Problem
 from risk_envs.measures import CVaR
-from tests.support import Semideviation, feed
+from tests.support import Semideviation, feed, learner_of
 
 
 class Own(agents.Agent):
@@ -29,10 +29,14 @@ def made(name, risk="cvar:0.9", horizon=100_000):
 
 
 def assert_whole(agent):
-    """Its counts are those of its history, and it goes on as an agent that was fed that history in peace."""
-    arms, _ = agent.history
+    """Its counts are those of its history, and it goes on as a new agent does that was fed that history in peace."""
+    arms, losses = agent.history
     assert agent.pulls.tolist() == np.bincount(arms, minlength=3).tolist()
-    twin = copy.deepcopy(agent)
+    twin = type(agent)(agent.problem, seed=agent.seed)
+    for arm, loss in zip(arms.tolist(), losses.tolist(), strict=True):
+        twin.update(arm, loss=loss)
+    learner_of(twin).rng[:] = learner_of(agent).rng
+    learner_of(twin).await_again(learner_of(agent).log.pending)
     for step in range(20):
         assert getattr(agent, "done", False) == getattr(twin, "done", False)
         assert getattr(agent, "done", False) or agent.act() == twin.act()
@@ -172,7 +176,7 @@ def test_sorted_losses_keep_the_tree_shallow_and_right(order):
         agent.update(0, loss=loss)
         agent.act()
         if size % 97 == 0:
-            assert agent._state.stores.estimates.kept["risk"][0] == agent.problem.risk.estimate(losses[:size])
+            assert learner_of(agent).parts.stores.plug_in.kept["risk"][0] == agent.problem.risk.estimate(losses[:size])
     sampler = made("cvar-ts")
     for step, loss in enumerate(losses):
         sampler.update(step % 3, loss=loss)
@@ -184,7 +188,7 @@ def test_sorted_losses_keep_the_tree_shallow_and_right(order):
         return 1 + max(depth(nodes, left), depth(nodes, left + 1)) if left else 0
 
     # Geometric losses need a level for each power of two, of which floating point has only so many.
-    assert depth(agent._state.stores.estimates.plug_in.forest.nodes, 0) <= (400 if order == "geometric" else 100)
+    assert depth(learner_of(agent).parts.stores.plug_in.forest.nodes, 0) <= (400 if order == "geometric" else 100)
 
 
 @pytest.mark.parametrize(

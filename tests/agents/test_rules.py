@@ -19,7 +19,7 @@ from risk_bench import compare
 from risk_bench.cli import main
 from risk_envs import Problem, RiskBanditEnv
 from risk_envs.measures import VaR
-from tests.support import REFERENCE_ARMS, Semideviation, feed, gym_loop
+from tests.support import REFERENCE_ARMS, Semideviation, feed, gym_loop, learner_of
 
 STEPS = 600
 THREE = Problem(3, "cvar:0.9")
@@ -100,11 +100,11 @@ def test_the_history_is_what_it_says(compiled):
         for _ in range(batch):
             agent.update(last := int(rng.integers(3)), loss=round(rng.normal(), 1))
         agent.act()
-        assert agent._notes[-1, :5].tolist() == [agent.pulls.sum(), 300, last, -9, 9]
+        assert learner_of(agent).notes[-1, :5].tolist() == [agent.pulls.sum(), 300, last, -9, 9]
         for arm in np.flatnonzero(agent.pulls):
             x, ranks = agent.losses(arm), np.arange(agent.pulls[arm])
             risks = agent.problem.risk.estimate(x), VaR(0.07).estimate(x)
-            assert agent._notes[arm, :7] == pytest.approx(
+            assert learner_of(agent).notes[arm, :7] == pytest.approx(
                 [x.size, x.mean(), x.var(), *risks, x @ ranks, np.sort(x) @ ranks]
             )
 
@@ -181,7 +181,10 @@ def test_helpers_and_options_of_every_kind_mean_what_they_do_in_python():
 
 
 def test_another_value_of_an_option_compiles_nothing():
-    assert tail_lcb(THREE, width=2.0)._rule is tail_lcb(Problem(7, "var"), width=3.0)._rule
+    assert (
+        learner_of(tail_lcb(THREE, width=2.0)).program.rule
+        is learner_of(tail_lcb(Problem(7, "var"), width=3.0)).program.rule
+    )
 
 
 def reach_beyond(array, place):

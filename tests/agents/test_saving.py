@@ -101,7 +101,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before
 
 
-def test_a_file_has_the_fields_of_format_1_whatever_a_problem_holds(tmp_path):
+def test_a_file_has_the_fields_of_its_format_whatever_a_problem_holds(tmp_path):
     def fields(path):
         with np.load(path) as archive:
             header = json.loads(str(archive["header"]))
@@ -110,4 +110,4 @@ def test_a_file_has_the_fields_of_format_1_whatever_a_problem_holds(tmp_path):
     agent = agents.load(FIXTURE)
     vars(agent.problem)["added_later"] = 1
     agent.save(tmp_path / "agent.npz")
-    assert fields(tmp_path / "agent.npz") == fields(FIXTURE)
+    assert fields(tmp_path / "agent.npz") == fields(FIXTURE.with_name("agent-3.npz"))

@@ -9,7 +9,7 @@ import agents
 from risk_envs import Problem, RiskBanditEnv
 from risk_envs.arms import Gaussian
 from tests.agents.test_conformance import NAMES, pair
-from tests.support import feed, gym_loop
+from tests.support import feed, gym_loop, option_of
 
 REGRET = [name for name in NAMES if not agents.AGENTS[name.partition(":")[0]].identifies]
 every_agent = pytest.mark.parametrize("name", REGRET)
@@ -65,7 +65,10 @@ def test_a_replay_skips_no_bound_that_is_read(risk, horizon, refresh):
     for step, (arm, loss) in enumerate(zip(arms, losses, strict=True)):
         one_by_one.update(arm, loss=loss)
         if step % 7 == 0:
-            assert copy.copy(one_by_one)._state.bounds["value"].tolist() == one_by_one._state.bounds["value"].tolist()
+            assert (
+                option_of(copy.copy(one_by_one), "band").bounds["value"].tolist()
+                == option_of(one_by_one, "band").bounds["value"].tolist()
+            )
 
 
 @pytest.mark.parametrize(
@@ -100,9 +103,9 @@ def test_pending_choices_count_as_pulls_in_the_width():
     for _ in range(200):
         expected.append(int(np.argmin(means - np.sqrt(8 * log_t / pulls))))
         pulls[expected[-1]] += 1
-    assert agent.act_many(200).tolist() == expected
-    act = agent.begin_batch()
-    assert [act() for _ in range(200)] == expected
+    stepwise, plain = copy.copy(agent).begin_batch(), copy.copy(agent)
+    assert [*agent.act_many(120), *agent.act_many(80)] == expected
+    assert [stepwise() for _ in range(200)] == [plain.act() for _ in range(200)] == expected
 
 
 def test_the_default_index_rule_spreads_a_batch_only_while_in_doubt():
@@ -151,7 +154,7 @@ def stubborn(history, rng, at_random=False):
 
 
 @pytest.mark.parametrize("compiled", [True, False])
-def test_a_rule_that_heeds_no_bar_is_capped_redrawn_or_refused(compiled):
+def test_a_rule_that_heeds_no_mask_is_capped_redrawn_or_refused(compiled):
     agent = stubborn(Problem(3, "mean"), 0, compiled=compiled)
     assert np.bincount(agent.act_many(9)).tolist() == [3, 3, 3]
     with pytest.raises(ValueError, match="not allowed"):
@@ -160,7 +163,7 @@ def test_a_rule_that_heeds_no_bar_is_capped_redrawn_or_refused(compiled):
     agent = feed(stubborn(Problem(3, "mean"), 0, compiled=compiled), [[1], [1], [1, 1]])
     assert agent.act_many(4).tolist() == [0, 0, 1, 1] and agent.act(allowed=[True, False, True]) == 0
     agent.add_arm()
-    assert np.bincount(agent.act_many(8)).tolist() == [0, 0, 6, 2]  # the most pulled stands in
+    assert np.bincount(agent.act_many(7)).tolist() == [0, 0, 4, 3]  # a quarter of twelve; the most pulled stands in
     agent.update(3, loss=1)
     assert agent.act() == 1  # so its notes were kept
     random = stubborn(Problem(3, "mean"), 0, compiled=compiled, at_random=True)
@@ -185,8 +188,6 @@ def test_a_subclass_is_served_through_its_own_methods():
     agent.update_many([0, 1, 2, 2], losses=[5, 1, 1, 2])
     assert agent.totals.tolist() == [5, 1, 3]
     assert agent.act(allowed=[True, False, True]) == 2 and agent.act_many(2).tolist() == [1, 1]
-    with pytest.raises(TypeError, match="Counting.totals seems to hold something for each arm"):
-        agent.add_arm()
 
 
 def test_an_agent_that_names_an_arm_takes_logs_but_nothing_that_upsets_its_plan():

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from agents import CVaRTS
-from agents._kernels import samples, tail_draw, variates
+from agents._kernels import sorted_losses, tail_draw, variates
 from risk_envs import Problem
-from tests.support import feed
+from tests.support import feed, learner_of, option_of
 
 
 def split_mix(key, index):
@@ -34,20 +34,22 @@ def counts_in_the_tail(rng, binomials, size, odds, draws):
 @pytest.mark.parametrize(("size", "alpha"), [(1, 0.95), (3, 0.01), (19, 0.95), (20, 0.5), (9000, 0.95)])
 def test_the_count_in_the_tail_is_binomial(size, alpha):
     agent, law = feed(CVaRTS(Problem(1, f"cvar:{alpha}"), seed=0), [np.zeros(size)]), stats.binom(size, 1 - alpha)
-    mode, chance = agent._state.binomials[0]
+    mode, chance = option_of(agent, "tails").binomials[0]
     assert chance == pytest.approx(law.pmf(mode), rel=1e-11) == law.pmf(np.arange(size + 1)).max()
-    drawn = counts_in_the_tail(agent._kept_history.rng, agent._state.binomials, size, (1 - alpha) / alpha, 200_000)
+    drawn = counts_in_the_tail(
+        learner_of(agent).rng, option_of(agent, "tails").binomials, size, (1 - alpha) / alpha, 200_000
+    )
     shares = np.bincount(drawn, minlength=size + 1).cumsum() / drawn.size
     assert abs(shares - law.cdf(np.arange(size + 1))).max() < 1.95 / np.sqrt(drawn.size)  # Kolmogorov, at 0.1%
 
 
 @pytest.mark.parametrize("sign", [1.0, -1.0])
 def test_the_leading_losses_are_in_order_however_they_came_and_were_read(sign):
-    append = numba.njit(lambda store, arm, loss: samples.append(store, arm, loss))
-    leading = numba.njit(lambda store, arm, count: samples.leading(store, arm, count))
+    append = numba.njit(lambda store, arm, loss: sorted_losses.append(store, arm, loss))
+    leading = numba.njit(lambda store, arm, count: sorted_losses.leading(store, arm, count))
     rng = np.random.default_rng(0)
     for losses in (rng.normal(size=1500), rng.integers(5, size=1500) * 1.0, np.arange(1500.0), -np.arange(1500.0)):
-        store, arms = samples.Samples.empty(3, losses.size, sign), rng.integers(3, size=losses.size)
+        store, arms = sorted_losses.SortedLosses.empty(3, losses.size, sign), rng.integers(3, size=losses.size)
         for step, (arm, loss) in enumerate(zip(arms, losses, strict=True), 1):
             append(store, arm, loss)
             if rng.random() < 0.1:

@@ -9,7 +9,7 @@ import pytest
 import agents
 from risk_envs import Problem, RiskBanditEnv
 from risk_envs.measures import Measure, as_measure
-from tests.support import REFERENCE_ARMS, feed
+from tests.support import REFERENCE_ARMS, feed, learner_of
 
 HORIZON = 400
 
@@ -168,4 +168,4 @@ def test_whole_numbers_from_a_users_measure_do_not_change_a_kernels_types():
             return 1
 
     own, usual = (agents.RiskLCB(Problem(2, risk, support=(0, 1)), bound="lipschitz") for risk in (Worst(), "mean"))
-    assert numba.typeof(own._state) == numba.typeof(usual._state)
+    assert numba.typeof(learner_of(own)._pinned) == numba.typeof(learner_of(usual)._pinned)

@@ -10,7 +10,7 @@ from agents._kernels import tail_draw
 from agents.regret import non_parametric_ts
 from risk_envs import Problem, RiskBanditEnv
 from risk_envs.measures import CVaR, as_measure
-from tests.support import BUILT_IN, EVERY_MEASURE, REFERENCE_ARMS, compiled_run, feed, gym_loop
+from tests.support import BUILT_IN, EVERY_MEASURE, REFERENCE_ARMS, compiled_run, feed, gym_loop, learner_of
 
 RNG = np.random.default_rng(0)
 HISTORIES = {
@@ -25,7 +25,7 @@ HISTORIES = {
 
 def assert_same_frequencies(agent, plain_choices):
     size, n_arms = min(5 * len(plain_choices), 40_000), agent.problem.n_arms
-    fast = np.bincount([agent.act() for _ in range(size)], minlength=n_arms) / size
+    fast = np.bincount([agent.choose() for _ in range(size)], minlength=n_arms) / size
     plain = np.bincount(plain_choices, minlength=n_arms) / len(plain_choices)
     pooled = (fast + plain) / 2
     assert np.all(abs(fast - plain) <= 4 * np.sqrt(pooled * (1 - pooled) * (1 / size + 1 / len(plain_choices))))
@@ -47,7 +47,7 @@ def test_cvar_ts(history, alpha, draw, monkeypatch):
         monkeypatch.setattr(non_parametric_ts, "_MOST_TAIL_WEIGHTS", 0)
     losses = HISTORIES[history]
     agent = feed(CVaRTS(Problem(len(losses), CVaR(alpha), support=(0, 1)), seed=0), losses)
-    assert (agent._rule is tail_draw.RULE) == (draw == "tail")
+    assert (learner_of(agent).program.rule is tail_draw.RULE) == (draw == "tail")
     samples = [np.sort([0.0, *each]) for each in losses]
     assert_same_frequencies(agent, plain_choices(CVaR(alpha), samples, agent.pulls, 8000))
 
@@ -60,10 +60,10 @@ def test_cvar_ts_on_each_side_of_its_change_of_method():
         atoms, counts = np.unique([0, *each], return_counts=True)
         risks.append([CVaR(0.5).risk(atoms, weights) for weights in rng.dirichlet(counts, 4000)])
     plain = np.argmin(risks, axis=0)
-    assert agent._rule is tail_draw.RULE and 0.05 < plain.mean() < 0.95
+    assert learner_of(agent).program.rule is tail_draw.RULE and 0.05 < plain.mean() < 0.95
     assert_same_frequencies(agent, plain)
     agent.update(1, loss=losses[1, -1])
-    assert agent._rule is not tail_draw.RULE
+    assert learner_of(agent).program.rule is not tail_draw.RULE
     assert_same_frequencies(agent, plain)
 
 

@@ -1,0 +1,142 @@
+"""What every learner keeps of its log: each arm's running moments. And the tie rule, which reads them."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from risk_envs import Problem
+from risk_envs.checks import Floats, Integers
+from risk_envs.ties import RELATIVE_TOLERANCE
+
+from .._compiler import Pointer, inlined, pointee, pointer_maker, spliced
+from ..log import Log
+from . import variates
+from .types import Records, RngState
+
+NO_ARM = -1
+RUNNING, PAUSED, STOPPED = range(3)
+"""A rule's `status`. It is paused while it waits for Python to do something, and stopped once it has answered."""
+
+_ARM = np.dtype(
+    [(name, "i8") for name in ("pulls", "masked", "named")]
+    + [(name, "f8") for name in ("mean", "squares", "lowest", "highest", "score")]
+)
+_TOTAL = np.dtype(
+    [(name, "i8") for name in ("steps", "observed", "status", "redraws", "replay_end", "longest_wait")]
+    + [("lowest", "f8")]
+)
+
+
+class Statistics(NamedTuple):
+    """The sums of a log, beside the log's own arrays and the random state.
+
+    Attributes:
+        arms: A record for each arm. `squares` sums the squared deviations, `named` marks the answer, and `score` is
+            scratch for `lowest_score`. `masked` is 0 except during a choice.
+        total: One record. The rule has `observed` so many of the `steps`, and chooses nothing before `replay_end`.
+            No loss is awaited for more than `longest_wait` steps and a margin.
+    """
+
+    arms: Records
+    total: Records
+    pending: Records
+    logged_arms: Integers
+    logged_losses: Floats
+    rng: RngState
+    known_floor: float
+
+    @classmethod
+    def empty(cls, problem: Problem, log: Log, rng: RngState) -> "Statistics":
+        arms, total = (
+            np.zeros(problem.n_arms, _ARM),
+            np.array([(0, 0, RUNNING, 0, 0, problem.horizon or 10**5, math.inf)], _TOTAL),
+        )
+        arms["lowest"], arms["highest"] = math.inf, -math.inf
+        return cls(arms, total, log.pending, log.columns.arm, log.columns.loss, rng, problem.support[0])
+
+    @property
+    def steps(self) -> int:
+        return self.total.item(0)[0]
+
+    @property
+    def status(self) -> int:
+        return self.total.item(0)[2]
+
+
+class HistoryPointer(Pointer):
+    """The compiled type of a rule's `history`. It points to a tuple with the field `stats`: see `agents.History`."""
+
+
+history_at = pointer_maker(HistoryPointer)
+
+
+@spliced
+def statistics(history: Any) -> Statistics:
+    """The statistics behind a rule's `history`, for the built-in rules that need its raw records."""
+    return pointee(history).stats
+
+
+@spliced
+def pause(history: Any) -> None:
+    """From a built-in rule's `observe`: have Python call the `resume` of its `Program` before anything else."""
+    statistics(history).total[0].status = PAUSED
+
+
+@spliced
+def add_loss(stats: Statistics, arm: int, loss: float) -> None:
+    """Log one loss, and update the moments by Welford's rule."""
+    total, record = stats.total[0], stats.arms[arm]
+    if total.steps >= stats.logged_arms.size:  # nothing else is checked, and every rule's room follows the log's
+        raise IndexError("the agent's log has no room left")
+    stats.logged_arms[total.steps], stats.logged_losses[total.steps] = arm, loss
+    total.steps += 1
+    total.lowest = min(total.lowest, loss)
+    record.pulls += 1
+    deviation = loss - record.mean
+    record.mean += deviation * (1 / record.pulls)
+    record.squares += deviation * (loss - record.mean)
+    record.lowest, record.highest = min(record.lowest, loss), max(record.highest, loss)
+
+
+@inlined
+def clearly_below(a: float, b: float) -> bool:
+    """Whether a < b by more than rounding."""
+    return b - a > RELATIVE_TOLERANCE * min(abs(a), abs(b), 1e300)
+
+
+@spliced
+def choices(stats: Statistics, arm: int) -> int:
+    """An arm's pulls, with those whose losses are still pending."""
+    return stats.arms[arm].pulls + stats.pending[arm].count
+
+
+@spliced
+def break_tie(stats: Statistics, holder: int, rival: int, tied: int) -> tuple[int, int]:
+    """Fewest pulls, then at random. `tied` counts the arms that `holder` was drawn from; returns both anew."""
+    surplus = choices(stats, rival) - choices(stats, holder)
+    if surplus:
+        return (rival, 1) if surplus < 0 else (holder, tied)
+    return rival if variates.below(stats.rng, tied + 1) == 0 else holder, tied + 1
+
+
+@inlined
+def lowest_score(stats: Statistics) -> int:
+    """The arm of lowest `score`, among those that are not masked."""
+    arms, best, tied = stats.arms, 0, 1
+    while arms[best].masked:
+        best += 1
+    for arm in range(best + 1, arms.size):
+        if arms[arm].masked:
+            continue
+        if clearly_below(arms[arm].score, arms[best].score):
+            best, tied = arm, 1
+        elif not clearly_below(arms[best].score, arms[arm].score):
+            best, tied = break_tie(stats, best, arm, tied)
+    return best
+
+
+@inlined
+def next_power_of_two(steps: int) -> float:
+    """The lowest power of two above `steps`: a stand-in for an unknown horizon."""
+    return math.ldexp(1.0, math.frexp(steps)[1])

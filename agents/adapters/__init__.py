@@ -1,0 +1,27 @@
+"""Adapters give any agent one learner for each context, or a sliding window. They offer the methods of a `Learner`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from risk_envs import Problem, checks, names
+
+from .per_context import PerContext
+from .third_party import as_learner
+from .window import SlidingWindow
+
+_WAYS = ("apart", "ignore")
+
+
+def adapted(
+    factory: Callable[..., Any], problem: Problem, seed: int, window: int | None = None, contexts: str = "apart"
+) -> tuple[PerContext | SlidingWindow, dict[str, Any]]:
+    """The adapters around the agents that a factory makes, and their checked options."""
+    if contexts not in _WAYS:
+        raise names.unknown("way with contexts", contexts, _WAYS)
+    window = None if window is None else checks.integer("window", window, 2, checks.MAX_HORIZON)
+    horizon = min(filter(None, (problem.horizon, window)), default=None)
+    told = replace(problem, horizon=horizon, contexts=problem.contexts if contexts == "apart" else None)
+    (learners := PerContext(partial(as_learner, factory), told, seed)).at(0)  # so that a refusal comes now
+    return SlidingWindow(learners, window) if window else learners, {"window": window, "contexts": contexts}

@@ -1,0 +1,141 @@
+"""One learner for each context."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from risk_envs import Problem
+from risk_envs.checks import Integers
+from risk_envs.grouping import grouped
+
+from .._kernels.loss_buffer import LossBuffer
+from .._kernels.rollout import Rollout
+from ..learners.base import Learner
+from ..log import Decisions, Log
+from ..seeds import entropy_of
+
+
+class PerContext:
+    """Learners share nothing, and each is made when it is first needed. It is told its context's arms and horizon.
+
+    Args:
+        make: `make(problem, seed)` returns a learner.
+        problem: Without contexts if all decisions are to go to one learner.
+        first: The number of earlier decisions that a window has dropped, when there were `n_old_arms` arms.
+
+    Attributes:
+        log: The decisions of all contexts, in order. The pending ones are in the learners' logs.
+    """
+
+    may_await = True
+
+    def __init__(
+        self, make: Callable[[Problem, int], Learner], problem: Problem, seed: int, first: int = 0, n_old_arms: int = 0
+    ) -> None:
+        self.make, self.problem, self.seed, self.first, self.n_old_arms = make, problem, seed, first, n_old_arms
+        self.log, self.learners = Log(0, 0), dict[int, Learner]()
+        self._used: set[int] = set()  # the contexts that may have pending decisions
+
+    def at(self, context: int) -> Learner:
+        if context not in self.learners:
+            offered = self.problem.contexts and self.problem.contexts.offered
+            arms = np.array(offered[context]) if offered else np.arange(self.problem.n_arms)
+            learner = self.make(self.problem.within_context(arms.size, self._horizon(context)), self._seed(context))
+            learner.arm_numbers, learner.n_old_arms = arms, int(arms.searchsorted(self.n_old_arms))
+            self.learners[context] = learner
+        self._used.add(context)
+        return self.learners[context].at(0)
+
+    def route(self, observation: object) -> Learner:
+        return self.at(0 if (contexts := self.problem.contexts) is None else contexts.position(observation))
+
+    def learn(self, observation: object, arm: int, loss: float) -> None:
+        context, own_arm, log = 0, arm, self.log
+        if (contexts := self.problem.contexts) is not None:
+            context = self._awaited_context() if observation is None else contexts.position(observation)
+            if contexts.offered and arm not in contexts.offered[context]:
+                raise contexts.not_offered(context, arm)
+            own_arm = contexts.offered[context].index(arm) if contexts.offered else arm
+        learner = self.learners.get(context) or self.at(context)
+        if (size := log.size) == len(log.columns.arm):
+            log.reserve(size + 1)
+        positions, arms, _, losses = log.columns
+        positions[size], arms[size], losses[size] = context, arm, loss
+        before = learner.log.size
+        try:
+            learner.learn(None, own_arm, loss)
+        finally:
+            log.size += learner.log.size - before
+
+    def learn_many(self, decisions: Decisions) -> None:
+        taught = []
+        try:
+            for learner, places in self._shares(decisions.context):
+                arms, size = learner.arm_numbers.searchsorted(decisions.arm[places]), learner.log.size
+                learner.learn_many(Decisions(0, arms, 0, decisions.loss[places]))  # type: ignore[arg-type]
+                taught.append((learner, size))
+            self.log.size = self.log.stage(decisions)
+        except BaseException:
+            for learner, size in taught:
+                learner.rewind(size)
+            raise
+
+    def follow(self, rollout: Rollout, buffer: LossBuffer, steps: Integers, first: int, known: int) -> Iterator[int]:
+        """Each learner takes all its steps at once."""
+        contexts = rollout.regimes[steps] if self.problem.contexts else np.zeros(steps.size, np.int32)
+        learner: Any
+        for learner, places in self._shares(contexts):
+            yield from learner.follow(rollout, buffer, steps[places], first, known)
+        told = slice(steps[0], known)
+        new = Decisions(contexts[: known - steps[0]], rollout.arms[told], 0, rollout.losses[told])  # type: ignore[arg-type]
+        self.log.size = self.log.stage(new)
+
+    def add_arm(self, problem: Problem) -> None:
+        for learner in self.learners.values():
+            numbers = np.append(learner.arm_numbers, problem.n_arms - 1)
+            learner.add_arm(learner.problem.within_context(numbers.size, learner.problem.horizon))
+            learner.arm_numbers = numbers
+        self.problem = replace(self.problem, n_arms=problem.n_arms, contexts=self.problem.contexts and problem.contexts)
+
+    def reseed(self, seed: int) -> None:
+        self.seed = seed
+        for context, learner in self.learners.items():
+            learner.reseed(self._seed(context))
+
+    def _awaited_context(self) -> int:
+        total = 0
+        for context in [*self._used]:
+            if count := self.learners[context].n_pending:
+                total, awaited = total + count, context
+            else:
+                self._used.remove(context)
+        if total != 1:
+            raise ValueError(
+                f"{total:,} choices await their losses, so this one's context is unknown; give observation="
+            )
+        return awaited
+
+    def _seed(self, context: int) -> int:
+        if not (self.problem.contexts or self.first):
+            return self.seed
+        name = f"{entropy_of(self.seed)} {self.first} {context}".encode()
+        return int.from_bytes(hashlib.blake2b(name, digest_size=4).digest())  # some generators take only 32 bits
+
+    def _horizon(self, context: int) -> int | None:
+        """A context's share of the steps is random. A rule explores anew once past its horizon, so this errs high."""
+        if (steps := self.problem.horizon) is None or not self.problem.contexts:
+            return steps
+        share = self.problem.contexts.shares[context]
+        return min(math.floor(steps * share + 3 * math.sqrt(steps * share * max(1 - share, 0))) + 1, steps)
+
+    def _shares(self, contexts: Integers) -> Iterator[tuple[Learner, Any]]:
+        """Each learner that has any of these decisions, with their places."""
+        if self.problem.contexts:
+            order, spans = grouped(contexts)
+            yield from ((self.at(context), order[start:end]) for context, start, end in spans)
+        elif contexts.size:
+            yield self.at(0), slice(None)

@@ -1,0 +1,104 @@
+"""Any object with `act` and `update`, as a learner."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from risk_envs import Problem, checks
+from risk_envs.checks import Flags, Integers
+
+from .._kernels.types import Records
+from ..learners.base import Learner
+from ..log import Decisions
+from ..needs import Unsuited
+from .options import AgentType
+
+
+def as_learner(factory: Callable[..., Any], problem: Problem, seed: int) -> Learner:
+    """The learner of the agent that the factory makes, if that does all the agent's work; or else an adapter."""
+    agent = factory(problem, seed=seed)
+    if getattr(agent, "identifies", False):
+        raise Unsuited("an agent that names the best arm can have no contexts and no window; use RiskLCB")
+    is_agent = isinstance(type(agent), AgentType)
+    return agent._own_learner if is_agent and agent._is_only_its_learner else ThirdParty(problem, seed, factory, agent)
+
+
+class ThirdParty(Learner):
+    """Passes each call on to the `agent`, and uses its `act_many`, `add_arm` and `recommend` if it has them."""
+
+    def __init__(self, problem: Problem, seed: int, factory: Callable[..., Any], agent: Any) -> None:
+        super().__init__(problem, seed)
+        self._factory, self.agent, self._is_agent = factory, agent, isinstance(type(agent), AgentType)
+
+    @property
+    def explores(self) -> bool:  # type: ignore[override]
+        return getattr(self.agent, "explores", True)
+
+    def ask_rule(self, observation: object = None) -> int:
+        if (
+            self._is_agent and self._is_choosing and (masked := self.stats.arms["masked"]).any()
+        ):  # so that its `lowest` heeds them
+            return self.agent._own_learner.at(0).choose(
+                partial(self.agent.act, observation), masked == 0, explores=False
+            )
+        return self.agent.act(observation)
+
+    def choose_many(self, n: int, observation: object, allowed: Flags) -> Integers:
+        if not has_own_batches(self.agent):
+            return super().choose_many(n, observation, allowed)
+        chosen = np.asarray(self.agent.act_many(n) if allowed.all() else self.agent.act_many(n, allowed=allowed))
+        for arm in chosen.tolist():
+            super().choose(partial(checks.integer, "the chosen arm", arm, 0), explores=False)
+        return chosen
+
+    def learn(self, observation: object, arm: int, loss: float) -> None:
+        self.agent.update(arm, loss=loss)
+        Learner.learn(self, observation, arm, loss)
+
+    def learn_many(self, decisions: Decisions) -> None:
+        try:
+            self._teach(decisions)
+        except BaseException:
+            self.rewind(self.log.size)
+            raise
+        super().learn_many(decisions)
+
+    def rewind(self, size: int) -> None:
+        super().rewind(size)
+        self.agent = self._factory(self.problem, seed=self.seed)
+        self._teach(self.log.decisions())
+
+    def await_again(self, awaited: Records) -> None:
+        super().await_again(awaited)
+        if self._is_agent:
+            self.agent._own_learner.at(0).await_again(awaited)
+
+    def add_arm(self, problem: Problem) -> None:
+        if not hasattr(self.agent, "add_arm"):
+            raise TypeError(f"{type(self.agent).__name__} has no add_arm")
+        self.agent.add_arm()
+        super().add_arm(problem)
+
+    def reseed(self, seed: int) -> None:
+        if not self._is_agent:
+            raise TypeError(f"{type(self.agent).__name__} is no Agent, so it cannot be given another seed")
+        self.agent.seed = seed
+        super().reseed(seed)
+
+    def recommend(self) -> int:
+        self.require_data()
+        return self.agent.recommend() if hasattr(self.agent, "recommend") else super().recommend()
+
+    def _teach(self, decisions: Decisions) -> None:
+        if self._is_agent:
+            self.agent.update_many(decisions.arm, losses=decisions.loss)
+        else:
+            for arm, loss in zip(decisions.arm.tolist(), decisions.loss.tolist(), strict=True):
+                self.agent.update(arm, loss=loss)
+
+
+def has_own_batches(agent: Any) -> bool:
+    """Whether a user has written an `act_many` for this agent."""
+    return agent.has_own_batches if isinstance(type(agent), AgentType) else hasattr(agent, "act_many")

@@ -1,0 +1,440 @@
+"""The interface of every agent."""
+
+import _thread
+import copy
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from types import MappingProxyType
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from risk_envs import Problem, checks
+from risk_envs.checks import Flags, Floats, Integers
+from risk_envs.envs.layers import GymEnv
+from risk_envs.problem import Answer
+from risk_envs.subclasses import keeps, set_once
+
+from . import arguments
+from ._compiler import is_built_in
+from .adapters import adapted
+from .adapters.options import AgentType
+from .adapters.third_party import ThirdParty, has_own_batches
+from .learners.base import EVERY_ARM, Learner
+from .log import Decisions
+from .needs import Need
+from .seeds import seed_or_random
+
+_PLAYING = ("act", "act_many", "begin_batch", "choose", "update", "explores", "done")
+
+
+class Agent(metaclass=AgentType):
+    """Chooses arms with `act`, and learns their losses with `update`. A new agent needs only `choose`.
+
+    Every decision goes into a log, and is pending until its loss comes. Threads may share an agent. An update that is
+    cut short, by Ctrl-C or by an error, counts wholly or not at all.
+
+    Under contexts a regret agent learns each one apart, unless it is given `contexts="ignore"`. Given `window=W`, it
+    knows only the last W/2 to W losses. A class of your own is then made once for each context, inside a `Composite`.
+
+    Args:
+        problem: All that the agent may know.
+        seed: Makes its choices repeatable.
+
+    Attributes:
+        sees_contexts: Whether it makes its own use of contexts, and so is not made once for each. By default, if
+            it has an `act` of its own.
+        needs: What must hold of a problem for the agent to serve it.
+        explores: Whether an arm with hardly any losses is held to its share of the pending choices. A fixed policy
+            says False.
+        identifies: Whether it ends with an answer, and so has no place in a run that is judged by regret.
+
+    Examples:
+        >>> class LeastPulled(Agent):
+        ...     def choose(self):
+        ...         return int(self.pulls.argmin())
+        >>> LeastPulled(Problem(3, "cvar:0.9")).act()
+        0
+    """
+
+    problem: Problem = set_once("problem", "make a new one")
+    needs: tuple[Need, ...] = ()
+    identifies, explores = False, True
+    sees_contexts: ClassVar[bool | None] = None
+    _adapter_options: Mapping[str, Any] = MappingProxyType({})
+
+    def __init__(self, problem: Problem, seed: int | None = None) -> None:
+        if not isinstance(problem, Problem):
+            raise TypeError(f"an agent takes a Problem, not {problem!r}")
+        self.problem, vars(self)["seed"] = problem, seed_or_random(seed)
+        self._exclusive, self._loss_check = _Lock(), arguments.LossCheck(problem.support)
+        self._last_arm = problem.n_arms - 1
+        self._own_learner: Any = self._new_learner()  # a `Learner`, or an adapter around several
+
+    @classmethod
+    def for_env(cls, env: GymEnv, seed: int | None = None, **options: object) -> Self:
+        """The agent for the problem of one of our environments, wrapped or not.
+
+        Args:
+            env: The environment.
+            seed: Makes the agent's choices repeatable.
+            options: The agent's own arguments.
+        """
+        return cls(problem_of(env, cls.__name__), seed=seed, **options)
+
+    @classmethod
+    def serves(cls, problem: Problem) -> bool:
+        """Whether the agent, with its default options, can be made for the problem."""
+        return all(need.met(problem) for need in cls.needs)
+
+    @abstractmethod
+    def choose(self) -> int:
+        """The rule: which arm to pull, given the history."""
+
+    def act(self, observation: object = None, allowed: ArrayLike | None = None) -> int:
+        """The arm to pull next. In an index rule's width, the pending choices count as pulls.
+
+        Args:
+            observation: The context, by name or by position, if the problem has any.
+            allowed: True or False for each arm. By default all are allowed.
+        """
+        learner = self._own_learner
+        if not learner.may_await and allowed is None:  # the usual case, with no lock
+            if type(arm := self.choose()) is not int or not 0 <= arm <= self._last_arm:
+                arm = checks.integer("the chosen arm", arm, 0, self._last_arm)
+            if not learner.may_await:  # or else another thread has chosen meanwhile
+                learner.sole, learner.may_await = arm, True
+                return arm
+        with self._exclusive:
+            return self._choose_one(self.choose, observation, allowed, in_batch=False)
+
+    def act_many(self, n: int, observation: object = None, allowed: ArrayLike | None = None) -> Integers:
+        """A batch of `n` choices. An arm with hardly any losses gets at most an even share.
+
+        Args:
+            n: The number of choices.
+            observation: Their context, as in `act`.
+            allowed: As in `act`.
+        """
+        n, act = checks.integer("the number of choices", n, 0, checks.MAX_HORIZON), self.begin_batch()
+        with self._exclusive:
+            learner, mask = self._learner_and_mask(observation, allowed)
+            if self._adapter_options or (learner.is_compiled and self._keeps(_PLAYING)):
+                return learner.arm_numbers[learner.choose_many(n, observation, mask)]
+            return np.array([act(observation, allowed) for _ in range(n)], np.int64)
+
+    def begin_batch(self) -> Callable[..., int]:
+        """A function like `act` whose choices form a batch, as those of `act_many` do, but come one at a time."""
+        self._refuse_if_identifying("choose in batches")
+
+        def act(observation: object = None, allowed: ArrayLike | None = None) -> int:
+            with self._exclusive:
+                return self._choose_one(partial(self.act, observation), observation, allowed, in_batch=True)
+
+        return act
+
+    def update(
+        self,
+        arm: int,
+        *positional: object,
+        loss: float | None = None,
+        reward: float | None = None,
+        observation: object = None,
+    ) -> None:
+        """Learn that `arm` gave this `loss`, or this `reward` (minus the loss). Takes any arm at any time.
+
+        Args:
+            arm: The arm that was pulled.
+            positional: Refused, since a loss could be taken for a reward: give either by keyword.
+            loss: What it lost.
+            reward: Minus that, in place of `loss`.
+            observation: The context of the pull, if the problem has any. It may be left out if one choice is pending.
+        """
+        if positional or loss is None or reward is not None:
+            loss = arguments.loss_of(positional, loss, reward)
+        if type(arm) is not int or not 0 <= arm <= self._last_arm:
+            arm = checks.integer("the arm", arm, 0, self._last_arm)
+        if type(loss) is not float or not self._loss_check.lowest <= loss <= self._loss_check.highest:
+            loss = self._loss_check.one(loss)
+        if observation is not None and isinstance(observation, str):
+            self._refuse_pooling([observation])
+        with self._exclusive:
+            self._own_learner.learn(observation, arm, loss)
+
+    def update_many(
+        self,
+        arms: ArrayLike,
+        *positional: object,
+        losses: ArrayLike | None = None,
+        rewards: ArrayLike | None = None,
+        observations: ArrayLike | None = None,
+        probabilities: ArrayLike | None = None,
+    ) -> None:
+        """As `update` for each in turn, but far faster. One bad value raises, and changes nothing.
+
+        Args:
+            arms: The arms that were pulled, in order.
+            positional: Refused, as in `update`.
+            losses: One for each pull.
+            rewards: Minus those, in place of `losses`.
+            observations: The context of each pull, if the problem has any.
+            probabilities: With which each arm was drawn, if that is known. They are only kept in the log.
+        """
+        if positional or (losses is None) == (rewards is None):
+            raise TypeError("write update_many(arms, losses=x) or (arms, rewards=r), since one is minus the other")
+        new = arguments.decisions_of(self.problem, arms, losses, rewards, probabilities, observations)
+        if not new.arm.size:
+            return
+        self._refuse_pooling(observations)
+        new = new._replace(loss=self._loss_check.many(new.loss))
+        if self.problem.contexts and self._adapter_options.get("contexts") == "apart":
+            new = new._replace(
+                context=arguments.contexts_of(self.problem.contexts, self._last_arm + 1, new.arm, observations)
+            )
+        with self._exclusive:
+            if self._keeps(["update"]):
+                self._own_learner.learn_many(new)
+            else:
+                for arm, loss, more in arguments.one_by_one(self.update, new, observations):
+                    self.update(arm, loss=loss, **more)
+
+    def recommend(self, observation: object = None) -> Answer:
+        """The arm of lowest estimated risk, leaving out any with hardly any losses. An error if none has any.
+
+        Args:
+            observation: The context, as in `act`.
+        """
+        self._refuse_pooling([observation])
+        with self._exclusive:
+            learner = self._own_learner.route(observation)
+            return learner.arm_numbers.item(learner.recommend())
+
+    def add_arm(self) -> int:
+        """Take on one more arm, in every context, and keep what was learnt of the others. Returns its number."""
+        self._refuse_if_identifying("take on another arm")
+        with self._exclusive:
+            arm, contexts = self.problem.n_arms, self.problem.contexts
+            if contexts and contexts.offered:
+                contexts = replace(contexts, offered=tuple((*arms, arm) for arms in contexts.offered))
+            self._own_learner.add_arm(wider := replace(self.problem, n_arms=arm + 1, contexts=contexts))
+            del self.problem
+            self.problem, self._last_arm = wider, arm
+        return arm
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a built-in agent to a file, from which `agents.load` continues it."""
+        self._save(path, self)
+
+    def decisions(self) -> Decisions:
+        """A copy of the log: the decisions that the agent remembers, in order, and after them the pending ones."""
+        with self._exclusive:
+            parts = [self._own_learner.log.decisions()]
+            for context, learner in self._own_learner.learners.items():
+                arms = np.repeat(learner.arm_numbers, learner.at(0).log.pending["count"][:-1])
+                parts.append(Decisions(np.full(arms.size, context), arms, np.zeros(arms.size), arms * np.nan))
+            log = Decisions(*map(np.concatenate, zip(*parts, strict=True)))
+        return log._replace(probability=np.where(log.probability > 0, log.probability, np.nan))
+
+    @property
+    def history(self) -> tuple[Integers, Floats]:
+        """The arms and the losses of the updates that it remembers, in order. Read-only."""
+        with self._exclusive:
+            _, arms, _, losses = self._own_learner.log.decisions()
+        arms.flags.writeable = losses.flags.writeable = False
+        return arms, losses
+
+    @property
+    def pulls(self) -> Integers:
+        """How often each arm occurs in the `history`."""
+        with self._exclusive:
+            if self._adapter_options:
+                return np.bincount(self.history[0], minlength=self.problem.n_arms)
+            return self._own_learner.at(0).stats.arms["pulls"].copy()
+
+    def losses(self, arm: int) -> Floats:
+        """The losses of one arm in the `history`."""
+        arms, losses = self.history
+        return losses[arms == arm]
+
+    def lowest(self, scores: ArrayLike) -> int:
+        """For `choose`: the allowed arm of lowest score. Ties go to the fewest pulls, then at random."""
+        values = np.asarray(arguments.by_arm("the scores", scores, self._last_arm + 1), np.float64)
+        if values.shape != (self._last_arm + 1,) or math.isnan(values[values.argmin()]):
+            raise ValueError(f"each of the {self.problem.n_arms} arms needs a score that is not NaN; got {values}")
+        with self._exclusive:
+            return self._own_learner.at(0).lowest(values)
+
+    @property
+    def seed(self) -> int:
+        """Assign another to make a copy choose differently from then on."""
+        return vars(self)["seed"]
+
+    @seed.setter
+    def seed(self, seed: int | None) -> None:
+        seed = seed_or_random(seed)
+        if hasattr(self, "_own_learner") and seed != self.seed:
+            with self._exclusive:
+                self._own_learner.reseed(seed)
+        vars(self)["seed"] = seed
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """For `choose`: the agent's own source of randomness."""
+        return vars(self).get("rng") or self._own_learner.at(0).generator
+
+    @rng.setter
+    def rng(self, generator: np.random.Generator) -> None:
+        if is_built_in(type(self)):
+            raise ValueError(f"{type(self).__name__} draws from streams of its own; assign agent.seed instead")
+        vars(self)["rng"] = generator
+
+    @property
+    def has_own_batches(self) -> bool:
+        """Whether a user has written an `act_many` for it, which `begin_batch` would skip."""
+        learner = self._own_learner.at(0)
+        return has_own_batches(learner.agent) if isinstance(learner, ThirdParty) else not self._keeps(["act_many"])
+
+    @property
+    def runs_compiled(self) -> bool:
+        """Whether a compiled loop would do just what its `act` and `update` do."""
+        learners = self._own_learner.at(0), *self._own_learner.learners.values()
+        return self._keeps(_PLAYING) and all(each.is_compiled and not each.n_pending for each in learners)
+
+    def _save(self, path: str | PathLike[str], agent: "Agent") -> None:
+        """Write an `agent` that is this one, or a `Composite` of its like."""
+        raise TypeError(
+            f"only the built-in agents can be saved, and {type(self).__name__} is not one; pickle it instead"
+        )
+
+    def _new_learner(self) -> Learner:
+        return Learner(self.problem, self.seed)
+
+    def _choose_one(
+        self, ask: Callable[[], int], observation: object, allowed: ArrayLike | None, in_batch: bool
+    ) -> int:
+        learner, mask = self._learner_and_mask(observation, allowed)
+        ask = partial(learner.ask_rule, observation) if self._adapter_options else ask
+        in_batch = in_batch and bool(learner.log.size or self._keeps(["update"]))  # a user's may keep no history
+        return learner.arm_numbers.item(learner.choose(ask, mask, in_batch, self.explores))
+
+    def _learner_and_mask(self, observation: object, allowed: ArrayLike | None) -> tuple[Learner, Flags]:
+        learner, contexts = (
+            self._own_learner.route(observation),
+            self.problem.contexts if self._adapter_options else None,
+        )
+        if allowed is None and (contexts is None or not contexts.offered):
+            return learner, EVERY_ARM
+        self._refuse_if_identifying("take a mask")
+        return learner, arguments.mask_of(allowed, self.problem.n_arms, contexts, observation)[learner.arm_numbers]
+
+    def _refuse_pooling(self, observations: object) -> None:
+        if not (self.problem.contexts or self._sees_contexts() or self._adapter_options.get("contexts") == "ignore"):
+            arguments.refuse_contexts(observations)
+
+    def _refuse_if_identifying(self, what: str) -> None:
+        if self.identifies:
+            raise TypeError(f"{type(self).__name__} follows a plan to name the best arm, so it cannot {what}")
+
+    def _keeps(self, attributes: Iterable[str]) -> bool:
+        """Whether no user has replaced these attributes. A shortcut must never skip a user's code."""
+        return keeps(self, next(filter(is_built_in, type(self).__mro__)), attributes)
+
+    @property
+    def _is_only_its_learner(self) -> bool:
+        has_rule = type(self._own_learner) is not Learner and not self._adapter_options
+        return has_rule and self._keeps([*_PLAYING, "update_many", "recommend", "add_arm"])
+
+    @classmethod
+    def _sees_contexts(cls) -> bool:
+        return cls.act is not Agent.act if cls.sees_contexts is None else cls.sees_contexts
+
+    @classmethod
+    def _adapted(
+        cls, problem: Problem, seed: int | None, factory: "partial[Agent]", options: dict[str, Any]
+    ) -> "Agent":
+        """A built-in agent keeps all its state in its learners, so it can have several. A user's may keep its own."""
+        if not is_built_in(cls):
+            return Composite(problem, seed, factory, **options)
+        agent = type.__call__(cls, problem, seed, **factory.keywords)
+        agent._own_learner, agent._adapter_options = adapted(factory, problem, agent.seed, **options)
+        return agent
+
+    def __getstate__(self) -> dict[str, object]:
+        with self._exclusive:  # so that even a shallow copy has learners of its own, all of one moment
+            return vars(self) | {"_own_learner": copy.deepcopy(self._own_learner), "_exclusive": _Lock()}
+
+
+class Composite(Agent):
+    """Gives an agent of your own one copy for each context, or a window. It is what your class then returns.
+
+    Rule: each learner is told its context's arms and its share of the horizon. With a window of W updates, all contexts
+    counted, the learners know the last W/2 to W of them.
+
+    Assumes: a window in which each arm's tail is seen: under CVaR, W (1 - alpha) / K well above 1.
+
+    Guarantee: the learner's, in each context. None with a window.
+
+    Paper: [Gautron et al. (2022)](https://arxiv.org/abs/2210.04537) run B-CVTS so, for each soil type.
+
+    Args:
+        problem: All that the agent may know.
+        seed: Makes its choices repeatable.
+        learner: A factory `f(problem, seed=...)` of any object with `act` and `update`.
+        window: The most updates that are remembered.
+        contexts: "apart", or "ignore" for one learner in all.
+
+    Examples:
+        >>> from agents import RiskLCB
+        >>> agent = Composite(Problem(2, "cvar:0.9", contexts=["dry", "wet"]), 0, RiskLCB, window=1000)
+        >>> agent.update_many([0, 1, 0, 1], losses=[10, 12, 30, 15], observations=["dry", "dry", "wet", "wet"])
+        >>> agent.recommend("dry"), agent.recommend("wet")
+        (0, 1)
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        seed: int | None,
+        learner: Callable[..., Any],
+        window: int | None = None,
+        contexts: str = "apart",
+    ) -> None:
+        super().__init__(problem, seed)
+        self._own_learner, self._adapter_options = adapted(learner, problem, self.seed, window, contexts)
+        self._specimen = learner(self._own_learner.at(0).problem, seed=self.seed)  # for what holds of all
+        self._loss_check = self._specimen._loss_check if isinstance(self._specimen, Agent) else self._loss_check
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """The learner's options, with the window and the way with contexts."""
+        return MappingProxyType({**getattr(self._specimen, "options", {}), **self._adapter_options})
+
+    def choose(self) -> int:
+        return self._own_learner.at(0).ask_rule()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        getattr(type(self._specimen), "_save", Agent._save)(self._specimen, path, self)
+
+    @classmethod
+    def _sees_contexts(cls) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"Composite({self._specimen!r}, {', '.join(f'{k}={v!r}' for k, v in self._adapter_options.items())})"
+
+
+class _Lock(_thread.RLock):  # type: ignore[misc]
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Lock, ()  # a copy is a new lock
+
+
+def problem_of(env: GymEnv, agent: str) -> Problem:
+    """The problem of one of our environments, for the `for_env` of the agent so named."""
+    if not hasattr(env.unwrapped, "problem"):
+        raise TypeError(f"{env.unwrapped} states no problem; write {agent}(Problem(n_arms, risk)) instead")
+    return env.unwrapped.problem

@@ -1,0 +1,254 @@
+"""The learner of an agent that is written in Python, and the base of all others."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from risk_envs import Problem, checks, ties
+from risk_envs.checks import Flags, Floats, Integers
+from risk_envs.measures import Measure
+
+from .._compiler import Entry, Pinned, pointee, require_compiler, writer
+from .._kernels import pending, variates
+from .._kernels.statistics import NO_ARM, Statistics, add_loss, lowest_score
+from .._kernels.types import Records
+from ..log import Decisions, Log
+from ..seeds import KERNEL_KEY, PYTHON_KEY, TIE_KEY, stream
+
+EVERY_ARM = np.zeros(0, bool)
+
+
+class Learner:
+    """Keeps each arm's statistics, and sees to masks and pending choices around whatever rule is asked.
+
+    All but the log and the random state can be made anew from those. That is done at the next use of a *dirty* learner:
+    a copy, or one whose update was cut short.
+
+    Attributes:
+        objective: The measure by which it recommends.
+        arm_numbers: The agent's number for each of its arms.
+        n_old_arms: How many of its arms are older than the agent's window.
+        may_await: False only if no choice is pending.
+        sole: The arm of a choice that was made with none pending, or NO_ARM. Usually its loss comes next, and no kernel
+            need hear of it. Otherwise `at` enters it in the log.
+    """
+
+    is_compiled, explores, n_old_arms = False, True, 0
+    _DERIVED: tuple[str, ...] = ("stats", "_pinned_stats")
+
+    def __init__(self, problem: Problem, seed: int) -> None:
+        require_compiler()
+        self.problem, self.seed, self.objective = problem, seed, problem.risk
+        self.arm_numbers: Integers = np.arange(problem.n_arms)
+        self.sole, self._is_choosing, self._is_dirty, self.may_await = NO_ARM, False, True, False
+        self.log, self.rng = Log(problem.n_arms, 0), variates.seeded(stream(seed, KERNEL_KEY))
+        self._rebuild()
+
+    def at(self, context: int) -> Self:
+        """The learner for a context, ready for use. An adapter has several."""
+        if self._is_dirty:
+            self._rebuild()
+        if self.sole != NO_ARM:
+            self.may_await, arm, self.sole = True, self.sole, NO_ARM
+            _ACCEPT.call(self._pinned_stats, arm, False)
+        return self
+
+    def route(self, observation: object) -> Self:
+        """The learner for what was observed."""
+        return self.at(0)
+
+    @property
+    def learners(self) -> dict[int, Self]:
+        """All of them, by context."""
+        return {0: self}
+
+    @cached_property
+    def generator(self) -> np.random.Generator:
+        """The random stream of a user's code."""
+        return np.random.default_rng(stream(self.seed, PYTHON_KEY))
+
+    @cached_property
+    def tie_ranks(self) -> Integers:
+        """A random rank for each arm, fixed by the seed."""
+        return np.random.default_rng(stream(self.seed, TIE_KEY)).permutation(self.problem.n_arms)
+
+    @property
+    def n_pending(self) -> int:
+        return self.log.pending.item(-1)[0] + (self.sole != NO_ARM)
+
+    def ask_rule(self, observation: object = None) -> int:
+        """The choice of the learner's own rule, if it has one."""
+        raise NotImplementedError
+
+    def choose(
+        self, ask: Callable[[], int], allowed: Flags = EVERY_ARM, in_batch: bool = False, explores: bool = True
+    ) -> int:
+        """Make a choice, which is then pending. `ask` gives the rule's, and may come back here through a user's `act`.
+
+        If the agent `explores`, unknown arms are capped: in a batch always, and otherwise once any loss has come.
+        """
+        if not (self.may_await or allowed is not EVERY_ARM or in_batch):
+            arm = ask()
+            if type(arm) is not int or not 0 <= arm < self.problem.n_arms:
+                arm = checks.integer("the chosen arm", arm, 0, self.problem.n_arms - 1)
+            self.sole, self.may_await = arm, True
+            return arm
+        is_nested, arm = self.at(0)._is_choosing, NO_ARM
+        try:
+            self._is_choosing = self.may_await = True
+            caps = explores and self.explores and (in_batch or self.log.size > 0)
+            _RESTRICT.call(self._pinned_stats, allowed, bool(caps), self.n_old_arms)
+            while arm == NO_ARM:
+                arm = checks.integer("the chosen arm", ask(), 0, self.problem.n_arms - 1)
+                arm = _ACCEPT.call(self._pinned_stats, arm, is_nested)
+            return arm
+        except BaseException:
+            self.stats.arms["masked"] = 0
+            raise
+        finally:
+            self._is_choosing = is_nested
+
+    def choose_many(self, n: int, observation: object, allowed: Flags) -> Integers:
+        """A whole batch, by the learner's own rule."""
+        return np.array([self.choose(partial(self.ask_rule, observation), allowed, True) for _ in range(n)], np.int64)
+
+    def lowest(self, scores: Floats) -> int:
+        """The allowed arm of lowest score."""
+        self.stats.arms["score"] = scores
+        return _LOWEST.call(self._pinned_stats)
+
+    def learn(self, observation: object, arm: int, loss: float) -> None:
+        """Take in one checked loss."""
+        try:
+            if self._is_dirty or self.log.size >= self._room:
+                self.reserve(self.log.size + 1)
+            self.may_await, self.sole = _UPDATE.call(self._pinned_stats, arm, loss), NO_ARM
+            self.log.size += 1
+        except BaseException:
+            self._is_dirty = True
+            raise
+
+    def learn_many(self, decisions: Decisions) -> None:
+        """Take in checked decisions: all of them, or none."""
+        size = self.log.size
+        try:
+            self.reserve(size + decisions.arm.size)
+            self._replay(end := self.log.stage(decisions))
+            self.log.size = end
+        except BaseException:
+            self.rewind(size)
+            raise
+        _SETTLE.call(self._pinned_stats, size, end if self.n_pending else size)
+
+    def rewind(self, size: int) -> None:
+        """Undo the last `learn_many`, before which the log had this size."""
+        self.log.size, self._is_dirty = size, True
+        self.log.columns.probability[size:] = 0
+
+    def await_again(self, awaited: Records) -> None:
+        """Take over the `pending` of another log."""
+        self.log.pending[:], self.may_await = awaited, True
+
+    def add_arm(self, problem: Problem) -> None:
+        """Go on in a problem that has one more arm."""
+        vars(self).pop("tie_ranks", None)
+        numbers, awaited = np.append(self.arm_numbers, problem.n_arms - 1), np.insert(self.log.pending, -1, 0)
+        self.problem, self.arm_numbers, self.log.pending, self._is_dirty = problem, numbers, awaited, True
+
+    def reseed(self, seed: int) -> None:
+        """Draw from other random streams from now on."""
+        self.seed, self.rng, self._is_dirty = seed, variates.seeded(stream(seed, KERNEL_KEY)), True
+        for name in ("generator", "tie_ranks"):
+            vars(self).pop(name, None)
+
+    def recommend(self) -> int:
+        """The arm of lowest estimated risk, among those of which enough is known."""
+        self.require_data()
+        pulls = self.stats.arms["pulls"]
+        arms = np.flatnonzero(~pending.is_unknown(pulls, pulls.max()))
+        return int(self.ranked(arms, self.estimates(self.objective, arms))[0])
+
+    def require_data(self) -> None:
+        """Raise if there is nothing to recommend by."""
+        if not self.log.size:
+            raise ValueError("there are no data to recommend an arm by: no loss has come, or all have left the window")
+
+    def estimates(self, measure: Measure, arms: Integers) -> Floats:
+        """The plug-in risks of `arms`; infinite for those never pulled."""
+        pulls, logged = self.stats.arms["pulls"], self.log.decisions()
+        samples = np.split(logged.loss[logged.arm.argsort(kind="stable")], pulls.cumsum())
+        return np.array([measure.estimate(samples[arm]) if pulls[arm] else math.inf for arm in arms])
+
+    def ranked(self, arms: Integers, values: Floats) -> Integers:
+        """`arms` by ascending value, under the tie rule, without drawing from a random stream."""
+        return arms[np.lexsort((self.tie_ranks[arms], self.stats.arms["pulls"][arms], ties.ranks(values)))]
+
+    def reserve(self, size: int) -> None:
+        """Make room for a log of this size, since kernels cannot allocate."""
+        if size > self.at(0)._room:
+            self._is_dirty = True
+            self.log.reserve(size)
+            self._use(self.stats._replace(logged_arms=self.log.columns.arm, logged_losses=self.log.columns.loss), True)
+            self._is_dirty = False
+
+    def _rebuild(self) -> None:
+        self._is_dirty = True
+        self.log.reserve(min(max(self.problem.horizon or 0, 256), 2**16))
+        self._use(Statistics.empty(self.problem, self.log, self.rng), False)
+        self._replay(self.log.size)
+        self._is_dirty = False
+
+    def _use(self, stats: Statistics, has_grown: bool) -> None:
+        """Work on these arrays from now on. They are empty, unless they are the old ones with more room."""
+        self.stats, self._pinned_stats, self._room = stats, Pinned(stats, _WRITE), self.log.capacity
+
+    def _replay(self, end: int) -> None:
+        """Learn the rows of the log's columns that are not learnt yet, up to `end`."""
+        if end:
+            _REPLAY.call(self._pinned_stats, end)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in self._DERIVED} | {
+            "_is_dirty": True,
+            "_is_choosing": False,
+        }
+
+
+def _restrict(pinned: Pinned, allowed: Flags, caps: bool, n_old_arms: int) -> None:
+    pending.forbid(pointee(pinned), allowed)
+    if caps:
+        pending.cap_unknown_arms(pointee(pinned), n_old_arms)
+
+
+def _accept(pinned: Pinned, arm: int, is_nested: bool) -> int:
+    arm = pending.accept(pointee(pinned), arm)
+    if arm != NO_ARM and not is_nested:
+        pending.await_loss(pointee(pinned), arm)
+        pending.unmask(pointee(pinned))
+    return arm
+
+
+def _update(pinned: Pinned, arm: int, loss: float) -> bool:
+    add_loss(pointee(pinned), arm, loss)
+    pending.settle(pointee(pinned), arm)
+    return pointee(pinned).pending[-1].count > 0
+
+
+def _replay(pinned: Pinned, end: int) -> None:
+    stats = pointee(pinned)
+    for step in range(stats.total[0].steps, end):
+        add_loss(stats, stats.logged_arms[step], stats.logged_losses[step])
+
+
+def _settle(pinned: Pinned, start: int, end: int) -> None:
+    for step in range(start, end):
+        pending.settle(pointee(pinned), np.int64(pointee(pinned).logged_arms[step]))
+
+
+_WRITE, _LOWEST = writer("statistics"), Entry("lowest", lambda pinned: lowest_score(pointee(pinned)), brief=True)
+_RESTRICT, _ACCEPT, _UPDATE, _REPLAY, _SETTLE = (
+    Entry(kernel.__name__, kernel, brief=True) for kernel in (_restrict, _accept, _update, _replay, _settle)
+)

@@ -1,0 +1,63 @@
+"""An agent's log and random state, as the arrays of a file.
+
+`contexts`, `arms`, `probabilities` (0 if unknown) and `losses` are the log's columns. A window has dropped `first`
+earlier decisions, when there were `old_arms` arms. `learners` lists the contexts that have a learner; each has a row of
+`rng`, and a run of rows of `pending`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from risk_envs import checks
+
+from .. import arguments
+from ..adapters.window import SlidingWindow
+
+_COLUMNS = ("contexts", "arms", "probabilities", "losses")
+
+
+def of(agent: Any) -> dict[str, Any]:
+    """Copies, all of one moment if the caller holds the agent's lock."""
+    first = old_arms = 0
+    if isinstance(top := agent._own_learner, SlidingWindow):
+        top.slide()
+        first, old_arms = top.inner.first, top.inner.n_old_arms
+    return dict(zip(_COLUMNS, map(np.copy, top.log.decisions()), strict=True)) | {
+        "first": first,
+        "old_arms": old_arms,
+        "learners": np.array([*top.learners]),
+        "rng": np.array([learner.rng for learner in top.learners.values()]),
+        "pending": np.array(
+            [row for each in top.learners.values() for row in each.at(0).log.pending.tolist()], np.int64
+        ),
+    }
+
+
+def restore(agent: Any, state: dict[str, Any]) -> None:
+    """Bring a new agent to that state. Kernels trust it, so it is checked here."""
+    top, problem, window = agent._own_learner, agent.problem, agent.options.get("window")
+    contexts, arms, probabilities, losses = (state[name] for name in _COLUMNS)
+    first, n_contexts = checks.integer("its first decision", state["first"], 0), 1
+    if arms.size >= window // 2 * 2 if window else first:
+        raise ValueError("its history does not fit its window")
+    if window:
+        top.inner.first, top.inner.n_old_arms, top.inner.learners = first, int(state["old_arms"]), {}
+    if losses.dtype.kind != "f":
+        raise ValueError("its losses are not numbers")
+    log = arguments.decisions_of(problem, arms, losses, None, np.where(probabilities == 0, np.nan, probabilities))
+    if problem.contexts and agent.options["contexts"] == "apart":
+        n_contexts, positions = len(problem.contexts), problem.contexts.as_observations(contexts)
+        log = log._replace(context=arguments.contexts_of(problem.contexts, problem.n_arms, log.arm, positions))
+    if log.arm.size:
+        top.learn_many(log._replace(loss=agent._loss_check.many(log.loss)))
+    rows = iter(state["pending"].tolist())
+    for context, rng in zip(state["learners"].tolist(), state["rng"], strict=True):
+        if (rng.shape, rng.dtype.kind, rng.dtype.itemsize) != ((4,), "u", 8):
+            raise ValueError("its random state is not four 64-bit words")
+        learner = top.at(checks.integer("a learner's context", context, 0, n_contexts - 1))
+        learner.rng[:] = rng
+        awaited = np.array([tuple(next(rows, (0, 0))) for _ in learner.log.pending], learner.log.pending.dtype)
+        if not 0 <= awaited["count"].min() <= awaited["count"][-1] == awaited["count"][:-1].sum() < 2**48:
+            raise ValueError("its pending decisions do not add up")
+        learner.await_again(awaited)

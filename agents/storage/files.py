@@ -1,0 +1,98 @@
+"""An agent as a file: its arguments, its log and its random state. Nothing in it is code."""
+
+import json
+import math
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from risk_envs import Problem, names
+from risk_envs.contexts import Contexts
+from risk_envs.files import Json, as_path, replacing
+from risk_envs.measures import MEASURES, Measure, as_measure
+from risk_envs.measures.registry import registered, signature
+
+from ..agent import Agent
+from ..registry import AGENTS
+from ..seeds import entropy_of
+from . import arrays, migrations
+
+# These names are the format: a field that `Problem` gains or renames changes no file.
+_PLAIN_FIELDS = ("n_arms", "horizon", "support", "sigma", "outcomes", "delta", "epsilon", "m", "limit")
+_MEASURE_FIELDS = ("risk", "constraint")
+
+
+def save(path: str | PathLike[str], name: str, agent: Any) -> None:
+    """Write the agent of that `name` as a NumPy archive. If that fails, an earlier file stays as it was."""
+    with agent._exclusive:
+        problem, state = agent.problem, arrays.of(agent)
+    fields = {key: getattr(problem, key) for key in _PLAIN_FIELDS}
+    fields |= {key: _described(getattr(problem, key)) for key in _MEASURE_FIELDS}
+    if contexts := problem.contexts:
+        fields["contexts"] = {"names": contexts.names, "shares": contexts.shares, "offered": contexts.offered}
+    header = {"format": migrations.FORMAT, "agent": name, "options": dict(agent.options), "problem": fields}
+    with replacing(as_path("path", path)) as file:
+        text = json.dumps(header | {"seed": entropy_of(agent.seed)}, default=lambda number: number.item())
+        np.savez_compressed(file, header=text, **state)
+
+
+def load(path: str | PathLike[str], risk: Measure | None = None, constraint: Measure | None = None) -> Agent:
+    """The agent that was saved at `path`. It goes on to make the choices that the original would have made.
+
+    A measure that holds your own code is not in the file: give it again, as `risk` or `constraint`.
+
+    Args:
+        path: A file that `Agent.save` wrote.
+        risk: The problem's measure, if it is your own.
+        constraint: Its constraint, if that is your own.
+
+    Examples:
+        >>> import agents, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     agents.EpsilonGreedy(Problem(2, "cvar:0.9"), epsilon=0.2).save(f"{folder}/agent.npz")
+        ...     load(f"{folder}/agent.npz")
+        EpsilonGreedy(epsilon=0.2)
+    """
+    with as_path("path", path).open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                header, state = json.loads(str(archive["header"])), {name: archive[name] for name in archive}
+            migrations.upgrade(header, state)
+            arrays.restore(agent := _made(header, {"risk": risk, "constraint": constraint}), state)
+        except Exception as error:  # damage shows as an error of zip, zlib, NumPy, JSON or our own checks
+            cause = error if isinstance(error, ValueError) else f"it is damaged ({type(error).__name__}: {error})"
+            raise ValueError(f"{path} cannot be opened as a saved agent: {cause}") from None
+    return agent
+
+
+def _made(header: Json, given: dict[str, Measure | None]) -> Agent:
+    if header["agent"] not in AGENTS:
+        raise names.unknown("agent", header["agent"], AGENTS)
+    measures = {key: _restored(key, header["problem"][key], given[key]) for key in _MEASURE_FIELDS}
+    fields: Json = {key: header["problem"][key] for key in _PLAIN_FIELDS} | measures
+    if contexts := header["problem"].get("contexts"):
+        offered = contexts["offered"] and tuple(map(tuple, contexts["offered"]))
+        fields["contexts"] = Contexts(tuple(contexts["names"]), tuple(contexts["shares"]), offered)
+    return AGENTS[header["agent"]](Problem(**fields), header["seed"], **header["options"])
+
+
+def _described(measure: Measure | None) -> Json | None:
+    if measure is None:
+        return None
+    if found := registered(measure):
+        return {"name": found[0], "options": found[1]}
+    return {"own": repr(measure), "signature": signature(measure)}
+
+
+def _restored(role: str, saved: Json | None, given: Measure | None) -> Measure | None:
+    if saved is None or "name" in saved:
+        measure = saved and MEASURES[saved["name"]](**saved["options"])
+        if given is not None and as_measure(given) != measure:
+            raise ValueError(f"the agent was saved with {role}={measure}, not {given}")
+        return measure or None
+    if given is None:
+        raise ValueError(f"the agent was saved with your own measure {saved['own']}; give it again, as {role}=")
+    if not all(map(math.isclose, signature(given), saved["signature"])):
+        raise ValueError(f"the agent was saved with {role}={saved['own']}, and the one given has other values")
+    return given

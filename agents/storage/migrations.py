@@ -1,0 +1,41 @@
+"""Files of earlier formats, brought up to the present one."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from risk_envs.files import Json
+
+from ..registry import AGENTS
+
+FORMAT = 3
+
+
+def upgrade(header: Json, state: dict[str, Any]) -> None:
+    """Change a file's header and arrays in place."""
+    if header["format"] > FORMAT:
+        raise ValueError(f"it has format {header['format']}, which needs a later risk-envs")
+    for step in (_from_1, _from_2)[header["format"] - 1 :]:
+        step(header, state)
+
+
+def _from_1(header: Json, state: dict[str, Any]) -> None:
+    """Format 1 had one learner. Version 0.1.0 knew only one anchor, and did not name it."""
+    if header["agent"] in AGENTS and "anchor" in inspect.signature(AGENTS[header["agent"]]).parameters:
+        header["options"] = {"anchor": "lowest"} | header["options"]
+    state |= {"contexts": np.zeros(state["arms"].shape, np.int32), "first": 0, "awaiting": np.zeros((0, 2), int)}
+    state |= {"learners": np.zeros(1, int), "rng": state["rng"][None]}
+
+
+def _from_2(header: Json, state: dict[str, Any]) -> None:
+    """Format 2 counted each context's pending decisions, but not by arm. They are shared evenly among its arms."""
+    n_arms, awaiting, rows = header["problem"]["n_arms"], dict(state["awaiting"].tolist()), []
+    offered = header["options"].get("contexts") == "apart" and header["problem"].get("contexts", {}).get("offered")
+    if not awaiting.keys() <= {*state["learners"].tolist()}:
+        raise ValueError("it awaits a loss in a context that has no learner")
+    for context in state["learners"].tolist():
+        size, count = len(offered[context]) if offered else n_arms, awaiting.get(context, 0)
+        rows += [*(((count + arm) // size, 0) for arm in range(size)), (count, 0)]
+    state |= {"probabilities": np.zeros(state["arms"].shape), "old_arms": n_arms * bool(state["first"])}
+    state["pending"] = np.array(rows)
