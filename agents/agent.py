@@ -4,7 +4,7 @@ import _thread
 import copy
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -340,7 +340,7 @@ class Agent(metaclass=AgentType):
         if self.identifies:
             raise TypeError(f"{type(self).__name__} follows a plan to name the best arm, so it cannot {what}")
 
-    def _keeps(self, attributes: Iterable[str]) -> bool:
+    def _keeps(self, attributes: Collection[str]) -> bool:
         """Whether no user has replaced these attributes. A shortcut must never skip a user's code."""
         return keeps(self, next(filter(is_built_in, type(self).__mro__)), attributes)
 

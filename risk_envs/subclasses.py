@@ -1,13 +1,15 @@
 """What a user's subclass, or a patch on one object, has changed. A shortcut must never skip that."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from operator import attrgetter
 from typing import Any
 
 
-def keeps(instance: object, base: type, names: Iterable[str]) -> bool:
+def keeps(instance: object, base: type, names: Collection[str]) -> bool:
     """Whether each of these attributes of `instance` is the very one that `base` has."""
     patches, kind = instance.__dict__, type(instance)
+    if kind is base and patches.keys().isdisjoint(names):
+        return True
     return all(patches.get(name, _defined(kind, name)) is _defined(base, name) for name in names)
 
 

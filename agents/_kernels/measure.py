@@ -1,13 +1,22 @@
 """Any risk measure as function pointers, so that one compiled agent serves them all."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from risk_envs.checks import Floats
 from risk_envs.measures import Measure
 from risk_envs.measures.formula import Formula
 from risk_envs.measures.mean_variance import mean_variance
 
-from .._compiler import call_curve, call_routine, compiled_curve, compiled_routine, inlined, kernel, python_routine
+from .._compiler import (
+    call_curve,
+    call_routine,
+    compiled_curve,
+    compiled_routine,
+    inlined,
+    is_built_in,
+    kernel,
+    python_routine,
+)
 
 RANKED, MOMENTS, MONOTONE, OTHER = range(4)
 """What a kernel may assume of a measure: rank-dependent, mean-variance, only monotone, or nothing."""
@@ -31,9 +40,10 @@ class CompiledMeasure(NamedTuple):
 class MeasureLink:
     """Makes the compiled measures of one learner, and keeps alive what their addresses point to."""
 
+    _last: tuple[object, CompiledMeasure | None, object] = None, None, None  # learners come in runs of one measure
+
     def __init__(self) -> None:
         self.calls_python, self.errors = False, list[BaseException]()
-        self._made: dict[int, tuple[CompiledMeasure, Measure]] = {}
         self._kept: list[object] = []
 
     def raise_errors(self) -> None:
@@ -43,28 +53,32 @@ class MeasureLink:
 
     def compiled(self, measure: Measure) -> CompiledMeasure:
         """The measure as kernels read it."""
-        if id(measure) not in self._made:
-            formula = measure.as_formula()
-            self._made[id(measure)] = (formula and self._native(formula)) or self._in_python(measure), measure
-        return self._made[id(measure)][0]
-
-    def _native(self, formula: Formula) -> CompiledMeasure | None:
-        parameters = _read_only(formula.packed())
-        if formula.gamma is not None:
-            return CompiledMeasure(MOMENTS, parameters, gamma=formula.gamma)
-        curves = {name: compiled_curve(formula, name) for name in formula.curves}
-        if not all((functions := curves or {"routine": compiled_routine(formula)}).values()):
-            return None
-        self._kept += functions.values()
-        addresses = {role: function.address for role, function in functions.items()}
-        (first, last), kind = formula.curved, RANKED if curves else MONOTONE
-        return CompiledMeasure(kind, parameters, **addresses, curved_from=first, curved_to=last, reach=formula.reach)
+        owner, native, functions = MeasureLink._last
+        if measure is not owner:
+            native, functions = _native(formula) if (formula := measure.as_formula()) else (None, None)
+            if is_built_in(type(measure)):  # and so cannot change
+                MeasureLink._last = measure, native, functions
+        self._kept.append(functions)
+        return native or self._in_python(measure)
 
     def _in_python(self, measure: Measure) -> CompiledMeasure:
         address, parameters, server = python_routine(measure, self.errors)
         self.calls_python = True
         self._kept.append(server)
         return CompiledMeasure(MONOTONE if measure.monotone else OTHER, _read_only(parameters), address)
+
+
+def _native(formula: Formula) -> tuple[CompiledMeasure | None, object]:
+    """The formula compiled, unless numba refuses it; and the functions that its addresses point to."""
+    parameters = _read_only(formula.packed())
+    if formula.gamma is not None:
+        return CompiledMeasure(MOMENTS, parameters, gamma=formula.gamma), None
+    curves = {name: compiled_curve(formula, name) for name in formula.curves}
+    if not all((functions := curves or {"routine": compiled_routine(formula)}).values()):
+        return None, None
+    fields: dict[str, Any] = {role: function.address for role, function in functions.items()} | {"reach": formula.reach}
+    fields["curved_from"], fields["curved_to"] = formula.curved
+    return CompiledMeasure(RANKED if curves else MONOTONE, parameters, **fields), functions
 
 
 def _read_only(array: Floats) -> Floats:

@@ -36,7 +36,7 @@ class AgentType(ABCMeta):
             raise TypeError(f"an agent takes a Problem; for an environment write {cls.__name__}.for_env(env)")
         if (adapters := take_adapter_options(cls, problem, keywords, cls._sees_contexts())) is None:
             return super().__call__(*[problem][: problem is not None], *options, **keywords)
-        parameters = cls.__signature__.parameters.values()
+        parameters = cls.__signature__.parameters.values() if options else ()
         names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD][1:]
         if len(options) > len(names):
             raise TypeError(f"under contexts or a window, give {cls.__name__} its seed and its options by keyword")

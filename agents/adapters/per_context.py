@@ -75,7 +75,9 @@ class PerContext:
         taught = []
         try:
             for learner, places in self._shares(decisions.context):
-                arms, size = learner.arm_numbers.searchsorted(decisions.arm[places]), learner.log.size
+                arms, size = decisions.arm[places], learner.log.size
+                if learner.arm_numbers.size < self.problem.n_arms:
+                    arms = learner.arm_numbers.searchsorted(arms)
                 learner.learn_many(Decisions(0, arms, 0, decisions.loss[places]))  # type: ignore[arg-type]
                 taught.append((learner, size))
             self.log.size = self.log.stage(decisions)

@@ -44,7 +44,7 @@ class Learner:
         self.problem, self.seed, self.objective = problem, seed, problem.risk
         self.arm_numbers: Integers = np.arange(problem.n_arms)
         self.sole, self._is_choosing, self._is_dirty, self.may_await = NO_ARM, False, True, False
-        self.log, self.rng = Log(problem.n_arms, 0), variates.seeded(stream(seed, KERNEL_KEY))
+        self.log, self.rng = Log(problem.n_arms, _first_capacity(problem)), variates.seeded(stream(seed, KERNEL_KEY))
         self._rebuild()
 
     def at(self, context: int) -> Self:
@@ -196,7 +196,7 @@ class Learner:
 
     def _rebuild(self) -> None:
         self._is_dirty = True
-        self.log.reserve(min(max(self.problem.horizon or 0, 256), 2**16))
+        self.log.reserve(_first_capacity(self.problem))
         self._use(Statistics.empty(self.problem, self.log, self.rng), False)
         self._replay(self.log.size)
         self._is_dirty = False
@@ -215,6 +215,10 @@ class Learner:
             "_is_dirty": True,
             "_is_choosing": False,
         }
+
+
+def _first_capacity(problem: Problem) -> int:
+    return min(max(problem.horizon or 0, 256), 2**16)
 
 
 def _restrict(pinned: Pinned, allowed: Flags, caps: bool, n_old_arms: int) -> None:

@@ -94,7 +94,7 @@ class CompiledLearner(Learner):
         stores = Stores.empty(self.measure, n_arms, self.log.capacity) if program.reads_losses else ()
         options = (*[program.options[name] for name in program.rule.options],)
         if has_grown:
-            _copy_into((stores, options), (self.parts.stores, self._pinned.value[2]))
+            _copy_into(options, self._pinned.value[2])  # the stores catch up with the log by themselves
         self.program, self.objective = program, program.objective or self.problem.risk
         self.parts = Parts.of(self.problem, self.stats, stores, self._notes())
         self._pinned = Pinned((self.parts, self._rng_of_rule(), options), program.rule.write)

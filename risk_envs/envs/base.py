@@ -136,7 +136,7 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
     def _keeps_methods_of(self, stock: "type[BanditEnv]") -> bool:
         ours = [vars(kind) for kind in stock.__mro__ if issubclass(kind, BanditEnv)]
         methods = (name for each in ours for name in each if callable(each[name]) or isinstance(each[name], property))
-        return keeps(self, stock, (name for name in methods if name not in _NO_PART_OF_A_RUN))
+        return keeps(self, stock, [name for name in methods if name not in _NO_PART_OF_A_RUN])
 
     def true_values(self, quantity: Callable[[Arm], float]) -> Floats:
         """`quantity` of each arm."""
