@@ -125,7 +125,9 @@ class Agent(metaclass=AgentType):
         with self._exclusive:
             learner, mask = self._learner_and_mask(observation, allowed)
             if self._adapter_options or (learner.is_compiled and self._keeps(_PLAYING)):
-                return learner.arm_numbers[learner.choose_many(n, observation, mask)]
+                chosen = learner.arm_numbers[learner.choose_many(n, observation, mask)]
+                self._own_learner.count_choices(learner, n)
+                return chosen
             return np.array([act(observation, allowed) for _ in range(n)], np.int64)
 
     def begin_batch(self) -> Callable[..., int]:
@@ -221,9 +223,10 @@ class Agent(metaclass=AgentType):
             arm, contexts = self.problem.n_arms, self.problem.contexts
             if contexts and contexts.offered:
                 contexts = replace(contexts, offered=tuple((*arms, arm) for arms in contexts.offered))
-            self._own_learner.add_arm(wider := replace(self.problem, n_arms=arm + 1, contexts=contexts))
-            del self.problem
-            self.problem, self._last_arm = wider, arm
+            wider = replace(self.problem, n_arms=arm + 1, contexts=contexts)
+            vars(self).update(
+                _own_learner=self._own_learner.with_arm(wider), _fixed_problem=wider, _last_arm=arm
+            )  # at once
         return arm
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -280,6 +283,8 @@ class Agent(metaclass=AgentType):
         if hasattr(self, "_own_learner") and seed != self.seed:
             with self._exclusive:
                 self._own_learner.reseed(seed)
+            if isinstance(vars(self).get("rng"), np.random.Generator):
+                del vars(self)["rng"]
         vars(self)["seed"] = seed
 
     @property
@@ -289,7 +294,7 @@ class Agent(metaclass=AgentType):
 
     @rng.setter
     def rng(self, generator: np.random.Generator) -> None:
-        if is_built_in(type(self)):
+        if hasattr(self, "_own_learner") and self._keeps(_PLAYING):
             raise ValueError(f"{type(self).__name__} draws from streams of its own; assign agent.seed instead")
         vars(self)["rng"] = generator
 
@@ -320,7 +325,9 @@ class Agent(metaclass=AgentType):
         learner, mask = self._learner_and_mask(observation, allowed)
         ask = partial(learner.ask_rule, observation) if self._adapter_options else ask
         in_batch = in_batch and bool(learner.log.size or self._keeps(["update"]))  # a user's may keep no history
-        return learner.arm_numbers.item(learner.choose(ask, mask, in_batch, self.explores))
+        arm = learner.arm_numbers.item(learner.choose(ask, mask, in_batch, self.explores))
+        self._own_learner.count_choices(learner, 1)
+        return arm
 
     def _learner_and_mask(self, observation: object, allowed: ArrayLike | None) -> tuple[Learner, Flags]:
         learner, contexts = (
@@ -366,7 +373,7 @@ class Agent(metaclass=AgentType):
 
     def __getstate__(self) -> dict[str, object]:
         with self._exclusive:  # so that even a shallow copy has learners of its own, all of one moment
-            return vars(self) | {"_own_learner": copy.deepcopy(self._own_learner), "_exclusive": _Lock()}
+            return vars(self) | {"_own_learner": self._own_learner.snapshot(), "_exclusive": _Lock()}
 
 
 class Composite(Agent):
@@ -423,6 +430,9 @@ class Composite(Agent):
     @classmethod
     def _sees_contexts(cls) -> bool:
         return True
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
 
     def __repr__(self) -> str:
         return f"Composite({self._specimen!r}, {', '.join(f'{k}={v!r}' for k, v in self._adapter_options.items())})"

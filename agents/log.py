@@ -80,8 +80,11 @@ class Log:
                 column[: self.size] = values
         return columns
 
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"columns": self._copied(self.size)}
+    def copy(self) -> "Log":
+        """A log with arrays of its own, and no spare room."""
+        twin = Log(0, 0)
+        twin.size, twin.columns, twin.pending = self.size, self._copied(self.size), np.array(self.pending)
+        return twin
 
 
 def _blank(capacity: int) -> Decisions:

@@ -70,7 +70,7 @@ class RuleAgent(Agent):
         return CompiledLearner(self.problem, self.seed, partial(self._program, **self._options))
 
     def _save(self, path: str | PathLike[str], agent: Agent) -> None:
-        if (name := name_of(type(self))) is None:
+        if (name := name_of(type(self))) is None or (self._adapter_options and agent is not self):
             return super()._save(path, agent)
         return files.save(path, name, agent)
 

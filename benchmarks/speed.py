@@ -46,7 +46,7 @@ def seconds(work, repeats=3):
 
 
 def per_step(env, agent, seeds, repeats=3, workers=1, executor=None, **feedback):
-    """Of the whole of `compare`: drawing the losses and keeping the curves are included."""
+    """Seconds a step, for the whole of `compare`: drawing the losses and keeping the curves are included."""
     if env.max_pulls <= 50_000:  # longer runs follow a shorter one
         compare(env, [agent], 1, **feedback)  # compiles
     return (

@@ -78,7 +78,7 @@ class Reading:
         clock: How a duration such as 1:30 is meant: mm:ss or hh:mm.
         letter_case: For arms whose names differ only by case: merge or keep.
         sheet: The worksheet, if there are several.
-        encoding: That of a text file, if it is not UTF-8.
+        encoding: A text file's encoding, if it is not UTF-8.
     """
 
     arm: str | None = None

@@ -37,7 +37,7 @@ class Evaluation:
 
     Attributes:
         totals: Each episode's total loss.
-        measure: That of the `risk`.
+        measure: The measure of which `risk` is the value.
 
     Examples:
         >>> Evaluation(np.array([1.0, 1.0, 1.0, 5.0]), as_measure("cvar:0.5")).risk
@@ -69,12 +69,12 @@ class Evaluation:
         label: str = "policy",
         ax: "Axes | None" = None,
     ) -> "Figure | Axes":
-        """Draw the chance that the total loss exceeds each value, with a mark at the risk.
+        """Draw the probability that the total loss exceeds each value, with a mark at the risk.
 
         Args:
             path: A file to write the figure to.
             beside: Other evaluations by label, such as a risk-neutral policy's; or exact laws, such as an optimum's.
-            label: That of this one.
+            label: The label of this evaluation.
             ax: Where to draw; they are then returned. By default a new figure is.
         """
         from .report import drawing, totals  # matplotlib is slow to import
@@ -109,7 +109,7 @@ def evaluate(
             A model that takes masks is given the environment's `action_masks()`.
         risk: Any measure.
         episodes: Their number.
-        seed: That of the first reset.
+        seed: The seed of the first reset.
         normalizer: The `VecNormalize` that the model was trained under, if it no longer holds that; or False for none.
 
     Examples:

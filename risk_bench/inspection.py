@@ -25,7 +25,7 @@ def inspect(
         risk: The measure; by default CVaR 0.95, or an id's own.
         cluster: The column that says which rows came together, such as a day's. Those are resampled as one.
         support: The lowest and the highest possible loss, which make the guaranteed interval finite.
-        options: Those of `read_arms`.
+        options: The options of `read_arms`.
 
     Examples:
         >>> import pandas as pd

@@ -42,12 +42,12 @@ class Results(Records):
             `realised_risk` and `mean_loss`.
         curves: For each row of `runs`, the regret or the realised risk so far at the steps that head the columns.
         failures: The error of each agent that raised one.
-        versions: Those of the packages that made the runs.
+        versions: The versions of the packages that made the runs.
         fingerprints: For each row of `runs`, a checksum of its pulls. Runs made by 0.1.0 have none.
         compiled: For each row of `runs`, whether it ran in the compiled loop or in the far slower Python one. Runs
             made before 0.3.0 do not say.
         reading: For a table of losses, what was read of it and what was left out.
-        arm_names: Those that head the columns of `pulls`.
+        arm_names: The names that head the columns of `pulls`.
         options: The plain ones among those that the environment was made with.
         arm_pulls: The same as `pulls`, as an array.
         decision: For a table of losses, the `verdict` on its arms, as `inspect` gives it, and the `tables` of that.
@@ -224,7 +224,17 @@ class Results(Records):
         failures = [f"{label} failed: {error}" for label, error in self.failures.items()]
         reading = [f"{heading}: {text}" for heading, text in self.reading.items()]
         verdict = self.decision.get("verdict", "").splitlines()
-        return "\n".join([self.title, *verdict, *reading, self.summary().to_string(), *self.cautions, *failures])
+        return "\n".join(
+            [
+                self.title,
+                *verdict,
+                *reading,
+                self.summary().to_string(),
+                *self.cautions,
+                *failures,
+                *summaries.uncompiled(self),
+            ]
+        )
 
     def _repr_html_(self) -> str:
         parts = tables.of_decision(self.decision) + tables.of_reading(self.reading)

@@ -99,7 +99,7 @@ def mean_variance(n: int, deviation: float, sigma: float, gamma: float) -> float
         n: The number of samples.
         deviation: The error, above 0.
         sigma: The losses' sub-Gaussian parameter.
-        gamma: That of `MeanVariance`, above 0.
+        gamma: The weight of the mean in `MeanVariance`, above 0.
 
     Examples:
         >>> round(mean_variance(128, 1, sigma=1, gamma=1), 4)  # 2 exp(-16) + 2 exp(-4)

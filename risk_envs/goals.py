@@ -186,7 +186,7 @@ class FixedBudget(Identification):
 
 @dataclass(frozen=True)
 class FixedConfidence(Identification):
-    """Answer with a chance of error of at most `delta`. A run that reaches `max_pulls` is undecided."""
+    """Answer with a probability of error of at most `delta`. A run that reaches `max_pulls` is undecided."""
 
     delta: float
     name = "confidence"

@@ -26,7 +26,7 @@ class Problem:
         support: Bounds on every arm's losses.
         sigma: A sub-Gaussian parameter that holds for every arm, if there is one.
         outcomes: Every possible loss, if they are few and known. They narrow the support.
-        delta: The largest chance of a wrong answer, for identification at fixed confidence.
+        delta: The largest probability of a wrong answer, for identification at fixed confidence.
         epsilon: The slack in a right answer: in the level under VaR, otherwise in the risk's own units.
         m: How many arms an answer names.
         constraint: A second measure. Only arms for which it is at most `limit` are feasible.
@@ -107,7 +107,7 @@ class Problem:
         return self.loss_range / 2 if self.sigma is None and math.isfinite(self.loss_range) else self.sigma
 
     def within_context(self, n_arms: int, horizon: int | None) -> "Problem":
-        """That of a learner which has some of the arms and of the steps, and no contexts. Nothing is checked again."""
+        """The problem of a learner that has some of the arms and steps, and no contexts. Nothing is checked again."""
         part = copy.copy(self)
         vars(part).update(n_arms=n_arms, horizon=horizon, contexts=None)
         return part

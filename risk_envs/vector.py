@@ -25,7 +25,7 @@ def make_vec(
         id_or_env: An id, or one of our environments with no wrapper.
         num_envs: The number of copies.
         autoreset_mode: As in Gymnasium.
-        options: Those of the id.
+        options: The id's options.
 
     Examples:
         >>> envs = make_vec("RiskBandit/Commute-v0", 3)

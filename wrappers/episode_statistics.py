@@ -18,7 +18,7 @@ _PROBES = np.array([-1e9, -1e6, -1e3, -1, 0, 1, 1e3, 1e6, 1e9])
 
 
 def observation_space(n_arms: int, contexts: gym.Space[Any] | None = None) -> gym.spaces.Box:
-    """That of one episode: the statistics, and then any observation of a context, flattened."""
+    """The space of one episode's observations: the statistics, and then any observation of a context, flattened."""
     statistics = gym.spaces.Box(-1.0, 1.0, (3 * n_arms + 1,), np.float32)
     flat = gym.spaces.flatten_space(gym.spaces.Tuple([statistics, contexts])) if contexts is not None else statistics
     if not isinstance(flat, gym.spaces.Box):
@@ -114,7 +114,7 @@ class EpisodeStatistics:
         self.steps += 1
 
     def observation(self, context: Context = 0, shown: ArrayLike = ()) -> NDArray[np.float32]:
-        """That context's 3 K + 1 numbers, and then what is `shown` of it."""
+        """The context's 3 K + 1 numbers, and then what is `shown` of it."""
         return np.concatenate([self._tallies[context].observations(self.steps)[0], shown], dtype=np.float32)
 
 

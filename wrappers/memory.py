@@ -19,7 +19,7 @@ class Memory:
         self._steps = 0
 
     def signals(self, context: Context) -> list[Signal]:
-        """Those that must learn from a pull in this context, the older first."""
+        """The signals that must learn from a pull in this context, the older first."""
         return [each.get(context) or each.setdefault(context, self._blank.another()) for each in self._sets]
 
     def step(self) -> None:

@@ -27,9 +27,9 @@ class ReadsLosses(gym.Wrapper[Any, Any, Any, Any]):
 
     Attributes:
         risk: The measure given, else that of the nearest such wrapper, else the environment's.
-        last_pull: That of the last step, if it was a pull.
+        last_pull: The last step, if it was a pull.
         shown: The observation that last came from further in.
-        context: That of the next pull, by the `key` of this wrapper or of one further in, or else the environment's.
+        context: The next pull's context, by the `key` of this wrapper or of one further in, or else the environment's.
     """
 
     reshapes_reward = False

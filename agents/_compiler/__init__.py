@@ -16,4 +16,4 @@ from .jit import (
     with_options,
 )
 from .pointers import Pinned, Pointer, array_at, declare, floats_at, move, pointee, pointer_maker, read_only, writer
-from .user_code import NotCompilable, compile_rule, frozen, reads_attribute, signature, types_of
+from .user_code import NotCompilable, calls_method, compile_rule, frozen, signature, types_of

@@ -8,9 +8,11 @@ import hashlib
 import inspect
 import sys
 import types
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import ChainMap, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 import llvmlite
 import numba
@@ -70,13 +72,13 @@ class _Description:
         if isinstance(value, type):
             methods = {name: each for name, each in vars(value).items() if inspect.isfunction(each)}
             return self.of((value.__name__, getattr(value, "_fields", ()), value.__bases__, methods))
-        overloads = [_overloads.get(name) for name in attributes(value.__code__) if name in _overloads]
+        overloads = [_overloads.get(name) for name in _attributes(value.__code__) if name in _overloads]
         return self.of((value.__code__, value.__defaults__, value.__kwdefaults__, [*read_by(value)], overloads))
 
 
-def attributes(code: types.CodeType) -> list[str]:
+def _attributes(code: types.CodeType) -> list[str]:
     """The attributes and the outer names that the code reads."""
-    inner = (name for each in code.co_consts if isinstance(each, types.CodeType) for name in attributes(each))
+    inner = (name for each in code.co_consts if isinstance(each, types.CodeType) for name in _attributes(each))
     return [*code.co_names, *inner]
 
 
@@ -98,12 +100,21 @@ def _dotted_names(code: types.CodeType) -> tuple[tuple[str, ...], ...]:
     return tuple(dict.fromkeys([*map(tuple, found), *inner]))
 
 
+def outer_names(function: types.FunctionType) -> Mapping[str, Any]:
+    """The function's globals, behind those of its closure's variables that have a value."""
+    names = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            names[name] = cell.cell_contents
+    return ChainMap(names, function.__globals__)
+
+
 def read_by(function: types.FunctionType) -> Iterator[tuple[tuple[str, ...], object]]:
     """Each outer value that the function reads, by the path of modules that leads to it."""
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    visible = outer_names(function)
     for first, *attributes in _dotted_names(function.__code__):
-        if first in cells or first in function.__globals__:
-            path, value = [first], cells[first].cell_contents if first in cells else function.__globals__[first]
+        if first in visible:
+            path, value = [first], visible[first]
             while attributes and inspect.ismodule(value) and hasattr(value, attributes[0]):
                 value = getattr(value, attributes[0])
                 path.append(attributes.pop(0))

@@ -60,7 +60,7 @@ class Translation:
 
 
 def translated(formula: Formula) -> Translation:
-    """The same object for all values of the fields."""
+    """The formula's translation, which is one object for all values of its fields."""
     known = _translations(formula.owner, *formula.user_curves.values())
     if not known:
         known.append(Translation(formula))

@@ -19,7 +19,7 @@ import numba
 import numpy as np
 from numba.core.registry import cpu_target
 
-from .fingerprint import attributes, read_by
+from .fingerprint import outer_names, read_by
 from .generator import GeneratorPointer
 from .jit import INLINED, Kernel, compile_alone, distinct
 from .powers import CheckedPowers
@@ -80,11 +80,18 @@ def signature(value: object, within: tuple[object, ...] = ()) -> Hashable:
     return type(value), repr(value) if isinstance(value, float) or not isinstance(value, Hashable) else value
 
 
-def reads_attribute(function: types.FunctionType, name: str, within: tuple[object, ...] = ()) -> bool:
-    """Whether a function, or any of its helpers, reads an attribute of that name."""
+def calls_method(function: types.FunctionType, name: str, within: tuple[object, ...] = ()) -> bool:
+    """Whether a function, or any of its helpers, calls a method of that name."""
     helpers = (_as_helper(value) for _, value in read_by(function))
     own = (each for each in helpers if each and each not in within and not (_is_library(each) and len(within) > 2))
-    return name in attributes(function.__code__) or any(reads_attribute(each, name, (*within, each)) for each in own)
+    calls = (step for step in _steps(function.__code__) if step.opname == "LOAD_METHOD" or "NULL|self" in step.argrepr)
+    return any(step.argval == name for step in calls) or any(calls_method(each, name, (*within, each)) for each in own)
+
+
+@lru_cache(maxsize=256)
+def _steps(code: types.CodeType) -> list[dis.Instruction]:
+    inner = (step for each in code.co_consts if isinstance(each, types.CodeType) for step in _steps(each))
+    return [*dis.get_instructions(code), *inner]
 
 
 def _is_library(code: Any) -> bool:
@@ -94,18 +101,22 @@ def _is_library(code: Any) -> bool:
     return code.__code__.co_filename.startswith(_LIBRARIES)
 
 
-def frozen(value: Any, within: tuple[object, ...] = ()) -> Any:
-    """A copy of an array or of a function that later edits leave alone, to its helpers and its constants too."""
+def frozen(value: Any, unwraps: bool, within: tuple[object, ...] = ()) -> Any:
+    """A copy of an array or of a function that later edits leave alone, to its helpers and its constants too.
+
+    It `unwraps` a helper that the user has compiled, if that is to be compiled again anyway.
+    """
     if isinstance(value, np.ndarray):
         (value := value.copy()).flags.writeable = False
-    if isinstance(value, tuple):
-        return getattr(type(value), "_make", tuple)(frozen(each, within) for each in value)
-    if not inspect.isfunction(value) or value in within or (within and _is_library(value)) or not _as_helper(value):
+    if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_make")):
+        return getattr(value, "_make", tuple)(frozen(each, unwraps, within) for each in value)
+    helper = _as_helper(value) if unwraps or inspect.isfunction(value) else None
+    if not helper or helper in within or (within and _is_library(helper)):
         return value
     # A function that assigns to an outer name can run only as Python, and must go on reaching the real one.
-    if any(_assigns_outside(step, value.__code__) for step in dis.get_instructions(value)):
+    if any(_assigns_outside(step, helper.__code__) for step in _steps(helper.__code__)):
         return value
-    return _rebound(value, lambda each: frozen(each, (*within, value)))
+    return _rebound(helper, lambda each: frozen(each, unwraps, (*within, helper)))
 
 
 def _assigns_outside(step: dis.Instruction, code: types.CodeType) -> bool:
@@ -116,20 +127,21 @@ def _rebound(function: types.FunctionType, convert: Callable[[Any], Any]) -> typ
     """A copy that reads `convert(value)` for each outer value. Each module on the way to one gets a stand-in."""
     outer: dict[str, Any] = {}
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    contents = {name: cell.cell_contents for name, cell in cells.items()}
+    visible = outer_names(function)
     for (*modules, name), value in sorted(read_by(function), key=lambda read: -len(read[0])):
-        names, real, converted = outer, function.__globals__ | contents, convert(value)
+        names, real, converted = outer, visible, convert(value)
         if modules and converted is value and _is_library(real[modules[0]]):
             continue  # numba knows a library's functions by their module's name
         for module in modules:
             real = vars(library := real[module])
             names = vars(names.setdefault(module, types.ModuleType(f"frozen {module}")))
-            names |= real | names if _is_library(library) else {}
+            names |= dict(real) | names if _is_library(library) else {}
         names[name] = converted
     closure = tuple(types.CellType(outer[name]) if name in outer else cell for name, cell in cells.items())
-    defaults = frozen(function.__defaults__, (function,))
+    defaults = function.__defaults__ and tuple(map(convert, function.__defaults__))
     copy = types.FunctionType(function.__code__, function.__globals__ | outer, function.__name__, defaults, closure)
-    copy.__kwdefaults__ = function.__kwdefaults__
+    copy.__kwdefaults__ = {name: convert(value) for name, value in (function.__kwdefaults__ or {}).items()}
+    copy.__dict__ = function.__dict__
     return copy
 
 
@@ -147,10 +159,8 @@ def checked_kernel(value: Any) -> Any:
 
 
 def _refuse_unchecked(code: types.CodeType) -> None:
-    for step in dis.get_instructions(code):
-        if isinstance(step.argval, types.CodeType):
-            _refuse_unchecked(step.argval)
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _UNCHECKED:
+    for step in _steps(code):
+        if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _UNCHECKED:
             place = _place(code.co_filename, (step.positions and step.positions.lineno) or code.co_firstlineno)
             raise NotCompilable(f"numba does not check the indices of {step.argval}; use [] or ravel()\n{place}")
 

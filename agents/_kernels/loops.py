@@ -102,9 +102,8 @@ def _loops(choose: Kernel, choose_pending: Kernel, learn: Kernel) -> tuple[Kerne
 
     def update(pinned: Pinned, arm: int, loss: float) -> int:
         state = pointee(pinned)
-        has_paused = learn(state, arm, loss)
         pending.settle(state[0].stats, arm)
-        return PAUSE * has_paused + PENDING * (state[0].stats.pending[-1].count > 0)
+        return PAUSE * learn(state, arm, loss) + PENDING * (state[0].stats.pending[-1].count > 0)
 
     def act_many(pinned: Pinned, chosen: Integers, allowed: Flags, n_old_arms: int) -> None:
         state, made = pointee(pinned), 0

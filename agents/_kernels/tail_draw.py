@@ -69,7 +69,7 @@ def _in_the_tail(rng: RngState, law: Record, size: int, odds: float) -> int:
 
 @vectorised
 def _dirichlet_mean(losses: Floats, start: int, count: int, lowest: float, key: np.uint64) -> float:
-    """Of the `count` losses from `start` on, and `lowest`."""
+    """The mean, under flat Dirichlet weights, of the `count` losses from `start` on, and `lowest`."""
     total = excess = 0.0
     for index in range(-(-(count + 1) // _LANES) * _LANES):
         weight, loss = variates.exponential_at(key, index), losses[np.uint64(start + index)]

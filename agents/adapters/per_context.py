@@ -1,10 +1,11 @@
 """One learner for each context."""
 
+import copy
 import hashlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,6 +30,8 @@ class PerContext:
 
     Attributes:
         log: The decisions of all contexts, in order. The pending ones are in the learners' logs.
+        unanswered: Each context's choices less its losses, which tells the context of a loss that comes without one.
+            Unlike pending decisions they are never written off, since a guess could file a loss in the wrong context.
     """
 
     may_await = True
@@ -38,7 +41,7 @@ class PerContext:
     ) -> None:
         self.make, self.problem, self.seed, self.first, self.n_old_arms = make, problem, seed, first, n_old_arms
         self.log, self.learners = Log(0, 0), dict[int, Learner]()
-        self._used: set[int] = set()  # the contexts that may have pending decisions
+        self.unanswered: dict[int, int] = {}
 
     def at(self, context: int) -> Learner:
         if context not in self.learners:
@@ -46,8 +49,7 @@ class PerContext:
             arms = np.array(offered[context]) if offered else np.arange(self.problem.n_arms)
             learner = self.make(self.problem.within_context(arms.size, self._horizon(context)), self._seed(context))
             learner.arm_numbers, learner.n_old_arms = arms, int(arms.searchsorted(self.n_old_arms))
-            self.learners[context] = learner
-        self._used.add(context)
+            learner.context, self.learners[context] = context, learner
         return self.learners[context].at(0)
 
     def route(self, observation: object) -> Learner:
@@ -70,21 +72,24 @@ class PerContext:
             learner.learn(None, own_arm, loss)
         finally:
             log.size += learner.log.size - before
+        self._answer(context, 1)
 
     def learn_many(self, decisions: Decisions) -> None:
-        taught = []
+        sizes: dict[Learner, int] = {}
         try:
             for learner, places in self._shares(decisions.context):
-                arms, size = decisions.arm[places], learner.log.size
+                arms, sizes[learner] = decisions.arm[places], learner.log.size
                 if learner.arm_numbers.size < self.problem.n_arms:
                     arms = learner.arm_numbers.searchsorted(arms)
                 learner.learn_many(Decisions(0, arms, 0, decisions.loss[places]))  # type: ignore[arg-type]
-                taught.append((learner, size))
             self.log.size = self.log.stage(decisions)
         except BaseException:
-            for learner, size in taught:
-                learner.rewind(size)
+            for learner, size in sizes.items():
+                if learner.log.size > size:
+                    learner.rewind(size)
             raise
+        for learner, size in sizes.items():
+            self._answer(learner.context, learner.log.size - size)
 
     def follow(self, rollout: Rollout, buffer: LossBuffer, steps: Integers, first: int, known: int) -> Iterator[int]:
         """Each learner takes all its steps at once."""
@@ -96,12 +101,33 @@ class PerContext:
         new = Decisions(contexts[: known - steps[0]], rollout.arms[told], 0, rollout.losses[told])  # type: ignore[arg-type]
         self.log.size = self.log.stage(new)
 
-    def add_arm(self, problem: Problem) -> None:
-        for learner in self.learners.values():
-            numbers = np.append(learner.arm_numbers, problem.n_arms - 1)
-            learner.add_arm(learner.problem.within_context(numbers.size, learner.problem.horizon))
-            learner.arm_numbers = numbers
-        self.problem = replace(self.problem, n_arms=problem.n_arms, contexts=self.problem.contexts and problem.contexts)
+    def count_choices(self, learner: Learner, count: int) -> None:
+        """Note that a learner has made so many choices."""
+        if count:
+            self.unanswered[learner.context] = self.unanswered.get(learner.context, 0) + count
+
+    def snapshot(self) -> Self:
+        twin = copy.copy(self)
+        twin.unanswered = self.unanswered.copy()
+        twin.learners = {context: learner.snapshot() for context, learner in self.learners.items()}
+        return twin
+
+    def with_arm(self, problem: Problem) -> Self:
+        wider, widened = self.snapshot(), []
+        wider.problem = replace(
+            self.problem, n_arms=problem.n_arms, contexts=self.problem.contexts and problem.contexts
+        )
+        try:
+            for context, learner in self.learners.items():
+                numbers = np.append(learner.arm_numbers, problem.n_arms - 1)
+                wider.learners[context] = learner.with_arm(replace(learner.problem, n_arms=numbers.size))
+                wider.learners[context].arm_numbers = numbers
+                widened.append(learner)
+        except BaseException:
+            for learner in widened:
+                learner.remake()
+            raise
+        return wider
 
     def reseed(self, seed: int) -> None:
         self.seed = seed
@@ -109,17 +135,18 @@ class PerContext:
             learner.reseed(self._seed(context))
 
     def _awaited_context(self) -> int:
-        total = 0
-        for context in [*self._used]:
-            if count := self.learners[context].n_pending:
-                total, awaited = total + count, context
-            else:
-                self._used.remove(context)
-        if total != 1:
+        if (total := sum(self.unanswered.values())) != 1:
             raise ValueError(
                 f"{total:,} choices await their losses, so this one's context is unknown; give observation="
             )
-        return awaited
+        return next(iter(self.unanswered))
+
+    def _answer(self, context: int, count: int) -> None:
+        if (left := self.unanswered.pop(context, 0) - count) > 0:
+            self.unanswered[context] = left
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, log=state["log"].copy())  # an unpickled array may be read-only
 
     def _seed(self, context: int) -> int:
         if not (self.problem.contexts or self.first):

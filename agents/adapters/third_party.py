@@ -1,8 +1,10 @@
 """Any object with `act` and `update`, as a learner."""
 
+import copy
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,6 +30,8 @@ def as_learner(factory: Callable[..., Any], problem: Problem, seed: int) -> Lear
 class ThirdParty(Learner):
     """Passes each call on to the `agent`, and uses its `act_many`, `add_arm` and `recommend` if it has them."""
 
+    _DERIVED = (*Learner._DERIVED, "_earlier")
+
     def __init__(self, problem: Problem, seed: int, factory: Callable[..., Any], agent: Any) -> None:
         super().__init__(problem, seed)
         self._factory, self.agent, self._is_agent = factory, agent, isinstance(type(agent), AgentType)
@@ -37,12 +41,9 @@ class ThirdParty(Learner):
         return getattr(self.agent, "explores", True)
 
     def ask_rule(self, observation: object = None) -> int:
-        if (
-            self._is_agent and self._is_choosing and (masked := self.stats.arms["masked"]).any()
-        ):  # so that its `lowest` heeds them
-            return self.agent._own_learner.at(0).choose(
-                partial(self.agent.act, observation), masked == 0, explores=False
-            )
+        if self._is_agent and self._is_choosing:  # so that its `lowest` heeds the masks
+            (inner := self.agent._own_learner.at(0)).stats.arms["masked"] = self.stats.arms["masked"]
+            return inner.choose(partial(self.agent.act, observation), in_batch=True, explores=False)
         return self.agent.act(observation)
 
     def choose_many(self, n: int, observation: object, allowed: Flags) -> Integers:
@@ -58,15 +59,24 @@ class ThirdParty(Learner):
         Learner.learn(self, observation, arm, loss)
 
     def learn_many(self, decisions: Decisions) -> None:
+        size, self._earlier = self.log.size, None
+        with suppress(TypeError):  # what cannot be copied is made anew, should the need arise
+            self._earlier = copy.deepcopy(self.agent)
         try:
             self._teach(decisions)
+            super().learn_many(decisions)
         except BaseException:
-            self.rewind(self.log.size)
+            self.rewind(size)
             raise
-        super().learn_many(decisions)
 
     def rewind(self, size: int) -> None:
         super().rewind(size)
+        if self._earlier is None:
+            self.remake()
+        else:
+            self.agent = self._earlier
+
+    def remake(self) -> None:
         self.agent = self._factory(self.problem, seed=self.seed)
         self._teach(self.log.decisions())
 
@@ -75,11 +85,11 @@ class ThirdParty(Learner):
         if self._is_agent:
             self.agent._own_learner.at(0).await_again(awaited)
 
-    def add_arm(self, problem: Problem) -> None:
+    def with_arm(self, problem: Problem) -> Self:
         if not hasattr(self.agent, "add_arm"):
             raise TypeError(f"{type(self.agent).__name__} has no add_arm")
         self.agent.add_arm()
-        super().add_arm(problem)
+        return super().with_arm(problem)
 
     def reseed(self, seed: int) -> None:
         if not self._is_agent:

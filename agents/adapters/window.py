@@ -54,8 +54,14 @@ class SlidingWindow:
             self.slide()
             first, told = end, heard
 
-    def add_arm(self, problem: Problem) -> None:
-        self.inner.add_arm(problem)
+    def count_choices(self, learner: Learner, count: int) -> None:
+        self.inner.count_choices(learner, count)
+
+    def snapshot(self) -> "SlidingWindow":
+        return SlidingWindow(self.inner.snapshot(), 2 * self._half)
+
+    def with_arm(self, problem: Problem) -> "SlidingWindow":
+        return SlidingWindow(self.inner.with_arm(problem), 2 * self._half)
 
     def reseed(self, seed: int) -> None:
         self.inner.reseed(seed)
@@ -69,4 +75,4 @@ class SlidingWindow:
             for context, learner in old.learners.items():
                 if learner.n_pending:
                     new.at(context).await_again(learner.at(0).log.pending)
-            self.inner = new
+            self.inner, new.unanswered = new, old.unanswered

@@ -1,5 +1,6 @@
 """The learner of an agent that is written in Python, and the base of all others."""
 
+import copy
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -30,13 +31,14 @@ class Learner:
     Attributes:
         objective: The measure by which it recommends.
         arm_numbers: The agent's number for each of its arms.
+        context: The context that an adapter has made it for.
         n_old_arms: How many of its arms are older than the agent's window.
         may_await: False only if no choice is pending.
         sole: The arm of a choice that was made with none pending, or NO_ARM. Usually its loss comes next, and no kernel
             need hear of it. Otherwise `at` enters it in the log.
     """
 
-    is_compiled, explores, n_old_arms = False, True, 0
+    is_compiled, explores, context, n_old_arms = False, True, 0, 0
     _DERIVED: tuple[str, ...] = ("stats", "_pinned_stats")
 
     def __init__(self, problem: Problem, seed: int) -> None:
@@ -152,11 +154,22 @@ class Learner:
         """Take over the `pending` of another log."""
         self.log.pending[:], self.may_await = awaited, True
 
-    def add_arm(self, problem: Problem) -> None:
-        """Go on in a problem that has one more arm."""
-        vars(self).pop("tie_ranks", None)
-        numbers, awaited = np.append(self.arm_numbers, problem.n_arms - 1), np.insert(self.log.pending, -1, 0)
-        self.problem, self.arm_numbers, self.log.pending, self._is_dirty = problem, numbers, awaited, True
+    def count_choices(self, learner: "Learner", count: int) -> None:
+        """Only the adapter for contexts needs to know."""
+
+    def snapshot(self) -> Self:
+        """A copy with a log of its own."""
+        return copy.copy(self)
+
+    def with_arm(self, problem: Problem) -> Self:
+        """A learner that goes on in a problem with one more arm."""
+        vars(wider := self.snapshot()).pop("tie_ranks", None)
+        wider.problem, wider.arm_numbers = problem, np.arange(problem.n_arms)
+        wider.log.pending = np.insert(self.log.pending, -1, 0)
+        return wider
+
+    def remake(self) -> None:
+        """Undo whatever `with_arm` has changed in this learner."""
 
     def reseed(self, seed: int) -> None:
         """Draw from other random streams from now on."""
@@ -211,10 +224,15 @@ class Learner:
             _REPLAY.call(self._pinned_stats, end)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in self._DERIVED} | {
-            "_is_dirty": True,
-            "_is_choosing": False,
-        }
+        kept = {key: value for key, value in vars(self).items() if key not in self._DERIVED}
+        return kept | {"_is_dirty": True, "_is_choosing": False}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Kernels write to the arrays, so those must be its own: an unpickled one may be read-only.
+        vars(self).update(
+            {key: np.array(each) if isinstance(each, np.ndarray) else each for key, each in state.items()}
+        )
+        self.log = self.log.copy()
 
 
 def _first_capacity(problem: Problem) -> int:

@@ -83,7 +83,7 @@ class CompiledLearner(Learner):
         return self.ranked(arms, self.estimates(self.problem.risk, arms))[: self.problem.m]
 
     def seemingly_feasible(self, arms: Integers) -> Integers:
-        """Those of the arms whose losses so far meet the problem's constraint."""
+        """The arms, among these, whose losses so far meet the problem's constraint."""
         if self.problem.constraint is None or self.problem.limit is None:
             return arms
         return arms[ties.at_most(self.estimates(self.problem.constraint, arms), self.problem.limit)]

@@ -1,12 +1,13 @@
 """The learner of a user's rule, which is compiled or run as plain Python."""
 
+import copy
 import inspect
 import pickle
 import types
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from risk_envs import Problem, checks
 from risk_envs.values import Value
 
-from .._compiler import Pinned, addresses, compile_rule, frozen, reads_attribute, signature, types_of, writer
+from .._compiler import Pinned, addresses, calls_method, compile_rule, frozen, signature, types_of, writer
 from .._kernels.loops import Rule
 from .._kernels.statistics import NO_ARM, STOPPED, HistoryPointer, pause
 from ..history import History, Parts, Stores
@@ -32,11 +33,11 @@ class FrozenRule(Value):
     def __init__(
         self, functions: tuple[types.FunctionType, ...], n_notes: int, options: Mapping[str, object], compiled: bool
     ) -> None:
-        self.functions, self.n_notes, self.is_compiled = tuple(map(frozen, functions)), n_notes, compiled
+        self.functions, self.n_notes, self.is_compiled = frozen(functions, compiled), n_notes, compiled
         self.options = {
-            key: frozen(np.array(each) if isinstance(each, list) else each) for key, each in options.items()
+            key: frozen(np.array(each) if isinstance(each, list) else each, compiled) for key, each in options.items()
         }
-        self.name, self.answers = functions[0].__name__, any(reads_attribute(each, "answer") for each in functions)
+        self.name, self.answers = functions[0].__name__, any(calls_method(each, "answer") for each in functions)
         # Handing text over would leak memory on every call, so it is compiled in.
         self._texts = {key: each for key, each in self.options.items() if _holds_text(each)}
         if compiled:
@@ -63,20 +64,23 @@ class UserLearner(CompiledLearner):
     def __init__(self, problem: Problem, seed: int, rule: FrozenRule) -> None:
         self.rule, self.is_compiled, self.notes = rule, rule.is_compiled, np.zeros((problem.n_arms + 1, rule.n_notes))
         self._answer: np.ndarray | None = None
-        self._ahead: dict[int, int] = {}  # a choice that was made ahead, by the log's size at the time
+        self._asked_at, self._ahead = -1, NO_ARM  # the log's size at the last choice; that arm, if it was made ahead
         super().__init__(problem, seed, rule.program)
 
     def is_done(self) -> bool:
         """A user's rule answers in place of a choice, so it is asked for its next choice ahead of time."""
-        with suppress(Done):
-            self._ahead = {self.log.size: self.ask_rule()}
+        if self._asked_at != self.log.size:
+            with suppress(Done):
+                self._ahead = self.ask_rule()
         return self.has_stopped
 
     def ask_rule(self, observation: object = None) -> int:
         if self._is_dirty:
             self._rebuild()
-        if self._ahead and (arm := self._ahead.pop(self.log.size, NO_ARM)) != NO_ARM:
-            return arm
+        ahead = self._ahead if self._asked_at == self.log.size else NO_ARM
+        self._asked_at, self._ahead = self.log.size, NO_ARM
+        if ahead != NO_ARM:
+            return ahead
         return CompiledLearner.ask_rule(self) if self.is_compiled else self._interpret_choose()
 
     def learn(self, observation: object, arm: int, loss: float) -> None:
@@ -92,9 +96,9 @@ class UserLearner(CompiledLearner):
         self.notes = self._earlier_notes
         super().rewind(size)
 
-    def add_arm(self, problem: Problem) -> None:
-        super().add_arm(problem)
-        self.notes = np.insert(self.notes, -1, 0.0, axis=0)
+    def with_arm(self, problem: Problem) -> Self:
+        (wider := super().with_arm(problem)).notes = np.insert(self.notes, -1, 0.0, axis=0)
+        return wider
 
     def _notes(self) -> np.ndarray:
         return self.notes
@@ -123,7 +127,7 @@ class UserLearner(CompiledLearner):
 
     def __getstate__(self) -> dict[str, Any]:
         self._keep_answer()
-        return super().__getstate__()
+        return super().__getstate__() | {"generator": copy.deepcopy(self.generator)}
 
     def _interpret_choose(self) -> int:
         arm = NO_ARM if self.has_stopped else self._call(self.rule.functions[0], self.generator)

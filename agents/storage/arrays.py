@@ -2,7 +2,7 @@
 
 `contexts`, `arms`, `probabilities` (0 if unknown) and `losses` are the log's columns. A window has dropped `first`
 earlier decisions, when there were `old_arms` arms. `learners` lists the contexts that have a learner; each has a row of
-`rng`, and a run of rows of `pending`.
+`rng`, and a run of rows of `pending`. `awaiting` counts each context's unanswered choices.
 """
 
 from typing import Any
@@ -19,13 +19,14 @@ _COLUMNS = ("contexts", "arms", "probabilities", "losses")
 
 def of(agent: Any) -> dict[str, Any]:
     """Copies, all of one moment if the caller holds the agent's lock."""
-    first = old_arms = 0
     if isinstance(top := agent._own_learner, SlidingWindow):
         top.slide()
-        first, old_arms = top.inner.first, top.inner.n_old_arms
+        top = top.inner
+    first, old_arms, unanswered = (top.first, top.n_old_arms, top.unanswered) if agent._adapter_options else (0, 0, {})
     return dict(zip(_COLUMNS, map(np.copy, top.log.decisions()), strict=True)) | {
         "first": first,
         "old_arms": old_arms,
+        "awaiting": np.array([*unanswered.items()], np.int64).reshape(-1, 2),
         "learners": np.array([*top.learners]),
         "rng": np.array([learner.rng for learner in top.learners.values()]),
         "pending": np.array(
@@ -51,6 +52,10 @@ def restore(agent: Any, state: dict[str, Any]) -> None:
         log = log._replace(context=arguments.contexts_of(problem.contexts, problem.n_arms, log.arm, positions))
     if log.arm.size:
         top.learn_many(log._replace(loss=agent._loss_check.many(log.loss)))
+    for context, count in state["awaiting"].tolist():
+        top.count_choices(
+            top.at(checks.integer("a context", context, 0, n_contexts - 1)), checks.integer("a count", count, 0)
+        )
     rows = iter(state["pending"].tolist())
     for context, rng in zip(state["learners"].tolist(), state["rng"], strict=True):
         if (rng.shape, rng.dtype.kind, rng.dtype.itemsize) != ((4,), "u", 8):

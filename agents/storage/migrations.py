@@ -29,13 +29,6 @@ def _from_1(header: Json, state: dict[str, Any]) -> None:
 
 
 def _from_2(header: Json, state: dict[str, Any]) -> None:
-    """Format 2 counted each context's pending decisions, but not by arm. They are shared evenly among its arms."""
-    n_arms, awaiting, rows = header["problem"]["n_arms"], dict(state["awaiting"].tolist()), []
-    offered = header["options"].get("contexts") == "apart" and header["problem"].get("contexts", {}).get("offered")
-    if not awaiting.keys() <= {*state["learners"].tolist()}:
-        raise ValueError("it awaits a loss in a context that has no learner")
-    for context in state["learners"].tolist():
-        size, count = len(offered[context]) if offered else n_arms, awaiting.get(context, 0)
-        rows += [*(((count + arm) // size, 0) for arm in range(size)), (count, 0)]
-    state |= {"probabilities": np.zeros(state["arms"].shape), "old_arms": n_arms * bool(state["first"])}
-    state["pending"] = np.array(rows)
+    """Format 2 had no probabilities, and did not know the arms of its pending decisions."""
+    state |= {"probabilities": np.zeros(state["arms"].shape), "pending": np.zeros((0, 2), np.int64)}
+    state["old_arms"] = header["problem"]["n_arms"] * bool(state["first"])

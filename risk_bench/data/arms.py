@@ -35,7 +35,7 @@ class ArmsOfContexts(ObservedContexts[Floats]):
 
     Attributes:
         probabilities: The contexts' shares of the rows.
-        arm_names: Those of all the arms, in the order of their numbers.
+        arm_names: The names of all the arms, in the order of their numbers.
         reading: As that of `Arms`.
     """
 
@@ -80,16 +80,16 @@ def read_arms(
         where: For some columns, the value or the list of values of the rows to read.
         pool: Unused columns that are not to be checked: their rows are meant as one sample.
         cluster: The column that says which rows came together, such as a day's. A verdict resamples those as one.
-        wide: That no column names the arms.
+        wide: Says that no column names the arms.
         missing_code: What stands for a missing value, such as -99.99; False if nothing does.
         totals: "drop" or "keep", for rows that may sum up others.
         rows: The first and the last row to read, header included, as in "3-120".
-        fill_down: That an empty arm cell means the arm above it.
+        fill_down: Says that an empty arm cell means the arm above it.
         decimal: "." or ",", where the table leaves it open.
         clock: "mm:ss" or "hh:mm", for durations such as 1:30.
         letter_case: "merge" or "keep", for arms whose names differ only by case.
         sheet: The worksheet, if there are several.
-        encoding: That of a text file, if it is not UTF-8.
+        encoding: A text file's encoding, if it is not UTF-8.
 
     Examples:
         >>> import pandas as pd

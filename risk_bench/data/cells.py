@@ -34,7 +34,7 @@ def blank(column: pd.Series) -> Mask:
 
 
 def where(cells: pd.Series, holds: Callable[[str], object]) -> Mask:
-    """Of which cells this holds. It is asked once of each distinct text."""
+    """Which cells pass a test. The test is asked once of each distinct text."""
     return cells.isin([cell for cell in cells.unique() if holds(cell)]).to_numpy(bool)
 
 

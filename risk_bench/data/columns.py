@@ -134,7 +134,7 @@ def _called(sheet: Sheet, wanted: set[str]) -> list[int]:
 
 
 def _value_columns(sheet: Sheet, found: Layout, options: Options) -> list[int]:
-    """Those that are called a loss or a reward; or else all the numbers but for counts and totals."""
+    """The columns that are called a loss or a reward; or else all the numbers but for counts and totals."""
     wanted = {1: LOSS_NAMES, -1: REWARD_NAMES, 0: LOSS_NAMES | REWARD_NAMES}[options.sign]
     called = [position for position in _called(sheet, wanted) if position not in found.used]
     is_long = found.arm is not None or (bool(found.unused(Kind.TEXT)) and not options.wide)

@@ -125,7 +125,7 @@ class _Reader:
         return np.where(bad, fill, column)
 
     def _complete_rows(self, samples: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
-        """Those that have every label and a value; and the share of its rows that each arm loses thereby."""
+        """The rows that have every label and a value; and the share of its rows that each arm loses thereby."""
         incomplete = samples.isna()
         for role in [role for role in self.layout.labels if incomplete[role].any()]:
             where = rows_of(pd.Series("", samples.index[incomplete[role]].unique()))

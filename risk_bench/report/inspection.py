@@ -25,7 +25,7 @@ class Inspection:
     """What `inspect` returns. Printed, it is the answer of `risk-bench inspect`.
 
     Args:
-        measure: That of the risks.
+        measure: The measure by which the arms are judged.
         arms: For each context or phase its arms; or under the key None, the only ones.
         kind: What the keys of `arms` are: "context" or "phase".
         samples: The rows of the tidy table that the arms came from, if they came from one.

@@ -39,8 +39,14 @@ def title(records: Records) -> str:
     return ", ".join(filter(None, parts))
 
 
+def uncompiled(records: Records) -> list[str]:
+    """A sentence that names the agents which did not run compiled, if there are any."""
+    agents = [] if records.compiled is None else records.runs["agent"][records.compiled.eq(False)].unique()
+    return [f"Ran in the Python loop, which is far slower than the compiled one: {', '.join(agents)}."][: len(agents)]
+
+
 def summary(records: Records) -> pd.DataFrame:
-    """That which suits the goal, with each agent's number of stored `seeds` if those differ."""
+    """The summary that suits the goal, with each agent's number of stored `seeds` if those differ."""
     runs, summarise = records.runs, partial(_SUMMARIES[records.setting["goal"]], records)
     if "budget" in runs and runs["budget"].nunique() > 1:
         tables = {budget: summarise(rows) for budget, rows in runs.groupby("budget")}

@@ -57,7 +57,8 @@ def of_results(records: Records, with_arms: bool = True) -> list[Table]:
     title = "Agents, simulated on resamples of the table" if records.reading else "Agents"
     agents = Table(title, [*(name.strip() for name in columns), "verdict"], rows)
     failures = Table("Failed, and left out", ["agent", "error"], [list(each) for each in records.failures.items()])
-    return [*arms, agents, *(each for each in (of_sentences("Caution", records.cautions), failures) if each.rows)]
+    remarks = of_sentences("Caution", records.cautions), failures, of_sentences("Speed", summaries.uncompiled(records))
+    return [*arms, agents, *(each for each in remarks if each.rows)]
 
 
 def _label(index: str | tuple[str, int]) -> str:

@@ -12,7 +12,7 @@ from . import drawing, styles, tables
 
 
 def tails(laws: Sequence[tuple[str, Arm]], risk: Measure, axes: Axes) -> Axes:
-    """For each, the chance that the total exceeds a value. Unlike a histogram, that needs no bins."""
+    """For each, the probability that the total exceeds a value. Unlike a histogram, that needs no bins."""
     entries: list[tuple[str, drawing.Line]] = []
     risks = [risk.of(law) for _, law in laws]
     for (label, law), value, text in zip(laws, risks, tables.figures(risks), strict=True):
@@ -23,7 +23,7 @@ def tails(laws: Sequence[tuple[str, Arm]], risk: Measure, axes: Axes) -> Axes:
         )
         if atoms[0] <= value <= atoms[-1]:  # mean-variance is in other units
             axes.plot(value, 0, clip_on=False, zorder=3, **style)
-    axes.set(xlabel="total loss of an episode", ylabel="chance of a higher one", ylim=(0, 1.02))
+    axes.set(xlabel="total loss of an episode", ylabel="probability of a higher one", ylim=(0, 1.02))
     axes.set_title(drawing.plain(f"Total losses, with a mark at {risk!r}", 70))
     drawing.legend(axes, entries)
     return axes

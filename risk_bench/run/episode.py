@@ -38,7 +38,7 @@ def run(adapter: EnvAdapter, factory: Factory, task: Task, tick: Tick) -> Row:
 
 
 def traced(adapter: EnvAdapter, factory: Factory, task: Task) -> tuple[Row, pd.DataFrame]:
-    """The same, with a row for each step."""
+    """A run's outcome, and a table with a row for each step."""
     row, steps = _play(adapter, factory, task, lambda steps: None)
     context, action, _, loss = steps.decisions
     columns: dict[str, object] = {

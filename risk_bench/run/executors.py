@@ -19,7 +19,7 @@ from ..records import Task
 from .adapter import EnvAdapter
 from .copying import packed
 from .factories import Factory
-from .outcomes import REFUSALS, Outcome, attempt, described
+from .outcomes import REFUSALS, Attempt, attempt, described
 from .progress import ProgressBar
 
 _Lost = dict[str, tuple[list[list[Task]], Exception]]
@@ -30,12 +30,12 @@ _MOST_BATCHES = 512
 
 def outcomes(
     env: EnvAdapter, factories: dict[str, Factory], tasks: list[Task], executor: Executor
-) -> Generator[Outcome, None, None]:
+) -> Generator[Attempt, None, None]:
     """The outcomes as they come. Once an agent has failed, no more of its runs are started."""
     # Each batch carries the environment, which may hold much data.
     parcels = {label: packed((env, factory)) for label, factory in factories.items()}
 
-    def submit(batch: list[Task]) -> Future[list[Outcome]]:
+    def submit(batch: list[Task]) -> Future[list[Attempt]]:
         return executor.submit(_run_parcel, parcels[batch[0].agent], batch)
 
     with ProgressBar(len(tasks)) as bar:
@@ -47,11 +47,11 @@ def outcomes(
 
 
 def _drive(
-    batches: list[list[Task]], submit: Callable[[list[Task]], Future[list[Outcome]]], bar: ProgressBar
-) -> Generator[Outcome, None, _Lost]:
+    batches: list[list[Task]], submit: Callable[[list[Task]], Future[list[Attempt]]], bar: ProgressBar
+) -> Generator[Attempt, None, _Lost]:
     """Keep batches under way. Once the executor has lost one of an agent's, the others are set aside too."""
     waiting, failed, lost = deque(batches), set[str](), _Lost()
-    pending: dict[Future[list[Outcome]], list[Task]] = {}
+    pending: dict[Future[list[Attempt]], list[Task]] = {}
 
     def lose(batch: list[Task], error: Exception) -> None:
         if isinstance(error, BrokenExecutor):
@@ -107,7 +107,7 @@ def _unpacked(parcel: bytes, thread: int) -> tuple[EnvAdapter, Factory]:
     return pickle.loads(parcel)
 
 
-def _run_parcel(parcel: bytes, batch: list[Task]) -> list[Outcome]:
+def _run_parcel(parcel: bytes, batch: list[Task]) -> list[Attempt]:
     env, factory = _unpacked(parcel, threading.get_ident())
     done = []
     for task in batch:

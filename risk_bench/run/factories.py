@@ -67,7 +67,7 @@ def make(label: str, factory: Factory, problem: Problem, goal: Goal, seed: int) 
 
 
 def serving(names: Iterable[str], problem: Problem, goal: Goal) -> list[str]:
-    """Those of the named agents that can play."""
+    """The named agents that can play."""
     suited = []
     for name in names:
         with suppress(agents.Unsuited):

@@ -8,7 +8,7 @@ from . import episode
 from .adapter import EnvAdapter, Unrunnable
 from .factories import Factory
 
-Outcome = tuple[Task, Row | str]
+Attempt = tuple[Task, Row | str]
 
 REFUSALS = (Unrunnable, Unsuited)
 """The errors that end a comparison, where any other ends only one agent's part in it."""
@@ -19,7 +19,7 @@ def described(error: BaseException, task: Task) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())} (seed {task.seed})"
 
 
-def attempt(env: EnvAdapter, factory: Factory, task: Task, tick: Tick) -> Outcome:
+def attempt(env: EnvAdapter, factory: Factory, task: Task, tick: Tick) -> Attempt:
     """Make one run."""
     try:
         return task, episode.run(env, factory, task, tick)

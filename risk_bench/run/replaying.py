@@ -34,7 +34,7 @@ class Origin(NamedTuple):
 
 
 def environment(records: Records, origin: Origin | None, given: EnvArgument | None = None) -> EnvAdapter:
-    """That of the results: the one `given`, or the one that made them, or else their id's."""
+    """The results' environment: the one `given`, or the one that made them, or else their id's."""
     setting = records.setting
     if given is None and origin:
         return origin.env

@@ -15,7 +15,7 @@ from risk_envs import checks
 from ..records import Task
 from .adapter import EnvAdapter
 from .factories import Factory
-from .outcomes import Outcome, attempt
+from .outcomes import Attempt, attempt
 from .progress import ProgressBar
 
 _BRIEF_SECONDS = 8e-4
@@ -43,9 +43,9 @@ def _clock_tick() -> float:
 
 def outcomes(
     env: EnvAdapter, factories: dict[str, Factory], tasks: list[Task], threads: int
-) -> Generator[Outcome, None, None]:
+) -> Generator[Attempt, None, None]:
     """The outcomes as they come. Once an agent has failed, no more of its runs are started."""
-    waiting, finished, failed, bar = iter(tasks), deque[Outcome](), set[str](), ProgressBar(len(tasks))
+    waiting, finished, failed, bar = iter(tasks), deque[Attempt](), set[str](), ProgressBar(len(tasks))
     stopping, exhausted, brief = threading.Event(), threading.Event(), threading.Event()
     measurable = 2 * _clock_tick()
 

@@ -34,7 +34,7 @@ def episode_learner(
         env: An id, or a function that makes the environment.
         risk: A measure that `EpisodeRisk` takes.
         n_envs: The number of copies that the model learns on.
-        settings: Those of the algorithm. The policy is a plain network, unless one is named.
+        settings: The algorithm's arguments. The policy is a plain network, unless one is named.
 
     Examples:
         >>> from stable_baselines3 import PPO

@@ -33,10 +33,10 @@ def make_vec_env(
         id_or_env: An id, or one of our environments with no wrapper.
         n_envs: The number of copies.
         statistics: Whether they observe `ArmStatistics`.
-        seed: That of the first reset.
+        seed: The seed of the first reset.
         signal: As in `RiskReward`.
         window: As in `RiskReward`, for arms that drift.
-        options: Those of the id.
+        options: The id's options.
 
     Examples:
         >>> from stable_baselines3 import PPO

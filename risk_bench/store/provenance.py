@@ -29,5 +29,5 @@ def _shown(option: object) -> str:
 
 
 def versions() -> dict[str, str]:
-    """Those of the packages that the numbers depend on."""
+    """The versions of the packages that the numbers depend on."""
     return {name: version(name) for name in ("risk-envs", "gymnasium", "numba", "numpy", "scipy")}

@@ -20,7 +20,7 @@ from ..run import configuration, environments, episode, executors, factories, re
 from ..run.adapter import EnvAdapter
 from ..run.environments import EnvArgument
 from ..run.factories import AgentsArgument, Player
-from ..run.outcomes import REFUSALS, Outcome, described
+from ..run.outcomes import REFUSALS, Attempt, described
 from ..store import provenance
 from ..store.folder import Store
 
@@ -125,7 +125,7 @@ class Comparison:
         tasks = [Task(label, pulls, seed) for label in self.factories for pulls in self.limits for seed in self.seeds]
         with ExitStack() as stack:
 
-            def outcomes(tasks: list[Task]) -> Iterator[Outcome]:
+            def outcomes(tasks: list[Task]) -> Iterator[Attempt]:
                 work = self.env, self.factories, tasks
                 coming = executors.outcomes(*work, executor) if executor else threads.outcomes(*work, cores)
                 return stack.enter_context(closing(coming))

@@ -149,7 +149,7 @@ def sweep(
             only the missing runs are made.
         workers: As in `compare`.
         executor: As in `compare`.
-        options: Those that stay the same.
+        options: The options that stay the same.
 
     Examples:
         >>> sweep("RiskBandit/Bounded-v0", ["uniform"], seeds=3, over={"n_arms": [2, 5]}).runs["n_arms"].tolist()

@@ -24,7 +24,7 @@ def _default_tolerance() -> object:
 
 
 class _CarefulPickler(cloudpickle.Pickler):
-    """Mends, at any depth, what a plain copy breaks in new-style distributions, even if it is broken already."""
+    """Repairs, at any depth, what a plain copy breaks in new-style distributions, even if it is broken already."""
 
     def reducer_override(self, obj: object) -> object:
         # A copy of Normal(mu=10) becomes a StandardNormal, which keeps the parameters but ignores them.

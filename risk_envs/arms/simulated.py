@@ -17,7 +17,7 @@ class Simulated(Empirical):
     Args:
         simulator: `simulator(rng, size)` returns `size` independent losses, drawn from the NumPy generator `rng`.
         draws: How many to store.
-        seed: That of `rng`.
+        seed: The seed of `rng`.
 
     Examples:
         >>> Simulated(lambda rng, size: rng.integers(1, 7, size) + rng.integers(1, 7, size)).quantile(0.95)

@@ -15,7 +15,7 @@ _LARGEST_LOSS = 1e150  # its square is still finite
 
 
 class Function(Protocol):
-    """Of a number, or of each number in an array."""
+    """A function of a number, or of each number in an array."""
 
     def __call__(self, x: Numbers, /) -> Numbers: ...
 

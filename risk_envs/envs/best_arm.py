@@ -21,7 +21,7 @@ LIMITS = ("horizon", "budget", "max_pulls")
 
 
 class BestArmEnv(BanditEnv):
-    """Pull arms, then name the least risky: within a `budget` of pulls, or with a chance of error of `delta`.
+    """Pull arms, then name the least risky: within a `budget` of pulls, or with a probability of error of `delta`.
 
     - Action: `Discrete(2K)`, where k pulls arm k, and K + k names it. Under a constraint, 2K answers that no arm is
         feasible. `answer` takes an agent's recommendation instead.
@@ -34,7 +34,7 @@ class BestArmEnv(BanditEnv):
         arms: As in `RiskBanditEnv`.
         risk: The measure, or its text form; CVaR 0.95 unless given.
         budget: The most pulls, above the number of arms. Give this or `delta`.
-        delta: The largest chance of a wrong answer, for fixed confidence.
+        delta: The largest probability of a wrong answer, for fixed confidence.
         epsilon: The slack in a right answer: in the level under VaR, otherwise in the risk's own units.
         m: How many arms an answer names.
         constraint: A second measure. Only arms for which it is at most `limit` are feasible.

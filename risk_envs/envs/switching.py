@@ -19,7 +19,7 @@ class ContextualBanditEnv(RiskBanditEnv):
     Args:
         contexts: A dict from each context's name to its arms. If those are dicts too, they are matched by name, and
             a context need not offer them all. The observation is the context's position, as `Discrete`.
-        probabilities: Those of the contexts, in their order or as a dict. By default they are equally likely.
+        probabilities: One for each context, in order or as a dict. By default they are equally likely.
         risk: The measure, or its text form; CVaR 0.95 unless given.
         horizon: The pulls of an episode, in all contexts together.
         shuffle: Permute the arms for each episode.

@@ -18,7 +18,7 @@ class Outcome(NamedTuple, Generic[State]):
 
     Attributes:
         chance: Its probability.
-        loss: That of the step.
+        loss: The loss of the step.
         state: The one that follows.
 
     Examples:

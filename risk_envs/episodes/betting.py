@@ -5,14 +5,15 @@ from numpy.typing import NDArray
 from .base import FiniteEpisodeEnv, Outcome
 
 _CAP = 100
-_CHANCES_OF_GAINS = {1: 0.70, 10: 0.05, -1: 0.25}  # as multiples of the stake
+_PROBABILITIES_OF_GAINS = {1: 0.70, 10: 0.05, -1: 0.25}  # as multiples of the stake
 
 
 class BettingEnv(FiniteEpisodeEnv[int]):
     """Ten bets from a purse of 5, which is capped at 100. The total loss is 100 less the final purse.
 
-    The action is a stake from 0 to 5, cut to the purse. It is won with chance 0.70, won tenfold with 0.05, and lost
-    with 0.25. The observation is the purse over 100, and the share of the rounds that is left. A round's loss is the
+    The action is a stake from 0 to 5, cut to the purse. It is won with probability 0.70, won tenfold with 0.05, and
+    lost with 0.25.
+    The observation is the purse over 100, and the share of the rounds that is left. A round's loss is the
     fall of the purse, and the first also bears the 95 that it lacks at the start.
     It is modelled on a game of [Rigter, Duckworth, Lacerda and Hawes (2022)](https://arxiv.org/abs/2110.12746).
 
@@ -33,8 +34,10 @@ class BettingEnv(FiniteEpisodeEnv[int]):
 
     def outcomes(self, step: int, state: int, action: int) -> list[Outcome[int]]:
         stake, before = min(action, state), state if step else _CAP
-        purses = ((chance, min(state + gain * stake, _CAP)) for gain, chance in _CHANCES_OF_GAINS.items())
-        return [Outcome(chance, before - purse, purse) for chance, purse in purses]
+        purses = (
+            (probability, min(state + gain * stake, _CAP)) for gain, probability in _PROBABILITIES_OF_GAINS.items()
+        )
+        return [Outcome(probability, before - purse, purse) for probability, purse in purses]
 
     def observe(self, step: int, state: int) -> NDArray[np.float32]:
         return np.array([state / _CAP, 1 - step / self.steps], np.float32)

@@ -18,12 +18,12 @@ from .base import FiniteEpisodeEnv
 __all__ = ["Optimum", "optimum"]
 
 MAX_NODES = 200_000
-"""Of step, state and loss so far."""
+"""The most combinations of step, state and loss so far that are solved."""
 
 _GRID, _AT_ONCE = 512, 256
 _Node = tuple[Hashable, float]
 _Layer = dict[_Node, list[list[tuple[float, _Node]]]]
-"""For each state and loss so far, and each action, the chance of each that follows."""
+"""For each state and loss so far, and each action, the probability of each that follows."""
 
 
 class Optimum(NamedTuple):
@@ -88,7 +88,7 @@ def _reachable(problem: FiniteEpisodeEnv[Any]) -> tuple[list[_Layer], set[_Node]
 
 
 def _expected(action: list[tuple[float, _Node]], values: dict[_Node, Floats]) -> Floats:
-    return np.sum([chance * values[node] for chance, node in action], axis=0)
+    return np.sum([probability * values[node] for probability, node in action], axis=0)
 
 
 def _values(layers: list[_Layer], ends: set[_Node], risk: Variational, thresholds: Floats) -> list[dict[_Node, Floats]]:
@@ -101,10 +101,10 @@ def _values(layers: list[_Layer], ends: set[_Node], risk: Variational, threshold
 
 
 def _law_of_the_best(layers: list[_Layer], values: list[dict[_Node, Floats]]) -> Finite:
-    chances = dict.fromkeys(layers[0], 1.0)
+    probabilities = dict.fromkeys(layers[0], 1.0)
     for layer, later in zip(layers, values[1:], strict=True):
-        before, chances = chances, defaultdict(float)
+        before, probabilities = probabilities, defaultdict(float)
         for node, mass in before.items():
-            for chance, following in layer[node][np.argmin([_expected(each, later) for each in layer[node]])]:
-                chances[following] += mass * chance
-    return Finite([total for _, total in chances], list(chances.values()))
+            for probability, following in layer[node][np.argmin([_expected(each, later) for each in layer[node]])]:
+                probabilities[following] += mass * probability
+    return Finite([total for _, total in probabilities], list(probabilities.values()))

@@ -6,7 +6,7 @@ SAFE = 1
 
 
 class TwoStepEnv(FiniteEpisodeEnv[None]):
-    """A first loss of 0 or -1, evenly; then action 0 is risky (-1.5 with chance 0.75, else 0) and 1 safe (-0.5).
+    """A first loss of 0 or -1, evenly; then action 0 is risky (-1.5 with probability 0.75, else 0) and 1 safe (-0.5).
 
     The observation is the number of steps taken, and the first action has no effect. At alpha 0.75 the lowest CVaR
     needs the loss so far: risky after 0, and safe after -1. A policy that is blind to it gets -0.5 at best.

@@ -29,7 +29,7 @@ class Family:
         return list(map(self.arm, means.tolist(), spreads.tolist()))
 
     def of(self, instance_seed: int | None) -> "list[Arm] | Family":
-        """That instance; for None, the family itself, from which each episode draws its own."""
+        """The instance of that seed; for None, the family itself, from which each episode draws its own."""
         if instance_seed is None:
             return self
         return self(np.random.default_rng(checks.integer("instance_seed", instance_seed, 0)))

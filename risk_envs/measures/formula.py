@@ -21,7 +21,7 @@ class Formula:
         owner: The class that makes the promise.
         fields: By name: numbers, or a single table as a structured array.
         user_curves: By name, the functions that the user gave.
-        curves: Those of the `CURVES` that decide the risk. Only a rank-dependent measure has any.
+        curves: Which of the `CURVES` decide the risk. Only a rank-dependent measure has any.
         curved: As in `RankDependent`, and so are `reach`, `kinked` and `concave`.
         gamma: For mean-variance, which running moments give with no call at all.
     """

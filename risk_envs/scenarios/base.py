@@ -115,7 +115,7 @@ class Scenario(Value, ABC):
 
     @cached_property
     def observation_space(self) -> gym.Space[Observation]:
-        """That of its episodes' observations."""
+        """The space of its episodes' observations."""
         return gym.spaces.Box(0.0, 1.0, (1,), np.float32)
 
     @property
@@ -133,5 +133,5 @@ class Scenario(Value, ABC):
         return [self.instance] if self.instance else []
 
     def data_hash(self, *measures: Measure | None) -> str:
-        """Of its arms and these measures."""
+        """A hash of its arms and these measures."""
         return data_hash(self.specimens(), measures, self.particulars)

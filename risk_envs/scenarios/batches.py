@@ -35,7 +35,7 @@ class Batch(ABC):
 
     @abstractmethod
     def observations(self) -> np.ndarray:
-        """Of all the copies."""
+        """The observations of all the copies."""
 
     @abstractmethod
     def lowest_risks(self) -> Floats:

@@ -39,7 +39,7 @@ class ObservedContexts(dict[str, Mapping[str, _Arm]]):
 
     @property
     def probabilities(self) -> dict[str, float]:
-        """Of the contexts that it holds now."""
+        """The probabilities of the contexts that it holds now."""
         counts = {name: count for name, count in self._counts.items() if name in self}
         total = sum(counts.values())
         return {name: count / total for name, count in counts.items()}
@@ -50,7 +50,7 @@ class Contextual(Switching):
 
     Args:
         arms: A dict from each context's name to its arms.
-        probabilities: Those of the contexts, in their order or as a dict. None makes them equally likely, unless the
+        probabilities: One for each context, in order or as a dict. None makes them equally likely, unless the
             dict has `probabilities` of its own.
         risk: The measure, or its text form.
         declared: What agents are told of the losses, in place of the truth. It must hold for the arms.

@@ -37,7 +37,7 @@ class Instance(Value):
 
 
 def data_hash(instances: list[Instance], measures: Iterable[Measure | None], particulars: str = "") -> str:
-    """Of the arms and the measures. Computed numbers are rounded, as their last digits differ between machines."""
+    """A hash of arms and measures. Computed numbers are rounded, as their last digits differ between machines."""
     digest = hashlib.sha256(particulars.encode())
     computed = [value for measure in measures if measure for value in signature(measure)]
     for instance in instances:

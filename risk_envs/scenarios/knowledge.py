@@ -63,7 +63,7 @@ class Knowledge:
         return Knowledge(default.support, sigma, self.outcomes or default.outcomes)
 
     def problem(self, n_arms: int, risk: Measure | str) -> Problem:
-        """That of so many arms."""
+        """The problem of so many arms, of which this is known."""
         return Problem(n_arms, risk, None, self.support or _UNBOUNDED, self.sigma, outcomes=self.outcomes)
 
     def check(self, arms: Mapping[str, Arm]) -> None:

@@ -28,8 +28,8 @@ class Regimes(Value):
     Attributes:
         kind: What a regime is called.
         instances: By the regimes' names.
-        arm_names: Those of all the arms, in the given `order` or else as they first appear.
-        arms: That of each cell; None where the regime lacks it.
+        arm_names: The names of all the arms, in the given `order` or else as they first appear.
+        arms: The arm of each cell; None where the regime lacks it.
         risks: A row for each regime, with NaN for an arm that it lacks; and so are the `gaps`.
 
     Examples:

@@ -47,7 +47,7 @@ def h2(gaps: ArrayLike) -> float:
     [Audibert, Bubeck and Munos (2010)](https://enpc.hal.science/hal-00654404).
 
     Args:
-        gaps: Those of all the arms, with the best arm's 0.
+        gaps: The gaps of all the arms, with the best arm's 0.
 
     Examples:
         >>> h2([0, 0.5, 1])  # the larger of 2 / 0.25 and 3 / 1
@@ -64,7 +64,7 @@ def lcb_regret(gaps: ArrayLike, horizon: ArrayLike, sigma: float) -> float | Flo
     on UCB1 of [Auer, Cesa-Bianchi and Fischer (2002)](https://doi.org/10.1023/A:1013689704352).
 
     Args:
-        gaps: Those of all the arms' means, with the best arm's 0.
+        gaps: The gaps of all the arms' means, with the best arm's 0.
         horizon: n, or an array of them.
         sigma: The losses' sub-Gaussian parameter.
 
@@ -104,7 +104,7 @@ def risk_lcb_regret(
     r = sigma (32 sqrt(e ln n) + 256 sqrt 2). See [Prashanth and Bhat (2022)](https://arxiv.org/abs/1902.10709).
 
     Args:
-        gaps: Those of all the K arms, with the best arm's 0.
+        gaps: The gaps of all the K arms, with the best arm's 0.
         horizon: n, or an array of them.
         sigma: The losses' sub-Gaussian parameter.
         constant: L, as `Measure.holder` gives it.
@@ -168,7 +168,7 @@ def mvts_regret(arms: ArmsLike, gamma: float, horizon: ArrayLike) -> float | Flo
 
     Args:
         arms: Anything that `as_arms` takes. Only their means and variances are read.
-        gamma: That of `MeanVariance`.
+        gamma: The weight of the mean in `MeanVariance`.
         horizon: n, or an array of them.
 
     Examples:
@@ -193,7 +193,7 @@ def path_regret(losses: ArrayLike, measure: MeanVariance, best_risk: float) -> f
     [Sani, Lazaric and Munos (2012)](https://arxiv.org/abs/1301.1936).
 
     Args:
-        losses: Those of a run, of all its arms together.
+        losses: The losses of a run, of all its arms together.
         measure: A `MeanVariance`.
         best_risk: The best arm's true risk under it.
 
@@ -212,7 +212,7 @@ def successive_rejects_error(gaps: ArrayLike, budget: ArrayLike, sigma: float = 
     `h2`. See [Audibert, Bubeck and Munos (2010)](https://enpc.hal.science/hal-00654404).
 
     Args:
-        gaps: Those of all the K arms' means, with the best arm's 0.
+        gaps: The gaps of all the K arms' means, with the best arm's 0.
         budget: n, above K, or an array of them.
         sigma: The losses' sub-Gaussian parameter.
 

@@ -331,3 +331,67 @@ def test_the_compiled_run_awaits_as_the_plain_loop_does(name, batch, delay):
         plain, compiled = (compare(each, [label], 1, batch=batch, delay=delay) for each in (gym.Wrapper(env), env))
         assert plain.fingerprints.equals(compiled.fingerprints)
         assert (plain.compiled.tolist(), compiled.compiled.tolist()) == ([False], [True])
+
+
+class LeastPulled(agents.Agent):
+    def choose(self):
+        return int(self.pulls.argmin())
+
+    def add_arm(self):
+        if self.pulls.sum() == 13:
+            raise KeyError
+        return super().add_arm()
+
+
+def test_a_users_agent_that_heeds_no_cap_is_capped_under_contexts():
+    assert np.bincount(LeastPulled(WET_OR_DRY, 0).act_many(6, "dry")).tolist() == [3, 3]
+
+
+def test_a_new_arm_that_one_context_refuses_is_added_to_none():
+    agent = LeastPulled(WET_OR_DRY, 0)
+    agent.update_many([0] * 13, losses=[1] * 13, observations=["wet"] * 13)
+    with pytest.raises(KeyError):
+        agent.add_arm()
+    assert agent.problem.n_arms == 2 and set(agent.act_many(8, "dry")) == {0, 1}
+
+
+@pytest.mark.parametrize("problem", [Problem(2, "mean"), WET_OR_DRY])
+def test_ctrl_c_adds_an_arm_wholly_or_not_at_all(problem):
+    original, event = tally(problem, 0), 1
+    original.act(1)
+    while interrupt_at(event, (agent := copy.copy(original)).add_arm):
+        n_arms = agent.problem.n_arms
+        assert all(each.at(0).notes.shape[0] == n_arms + 1 for each in agent._own_learner.learners.values())
+        agent.update(n_arms - 1, loss=1, observation=1)
+        event += 1
+    assert event > 5
+
+
+def test_a_log_that_fails_in_one_context_leaves_the_others_as_they_were():
+    agent, twin = Tally(WET_OR_DRY, 0), Tally(WET_OR_DRY, 0)
+    assert choices(agent) == choices(twin)
+    with pytest.raises(KeyError):
+        agent.update_many([0, 0], losses=[1, 13], observations=["dry", "wet"])
+    assert choices(agent) == choices(twin) and not agent.pulls.any()
+
+
+@pytest.mark.parametrize("make", [agents.Greedy, tally, partial(agents.Greedy, window=50)])
+def test_an_agent_can_be_unpickled_onto_read_only_memory(make):
+    agent, buffers = feed(make(Problem(2, "mean"), 0), [[1, 2], [3]]), []
+    pickled = pickle.dumps(agent, protocol=5, buffer_callback=buffers.append)
+    twin = pickle.loads(pickled, buffers=(frozen := [bytes(each.raw()) for each in buffers]))
+    before = [bytes(bytearray(each)) for each in frozen]
+    for each in (agent, twin):
+        each.update(each.act(), loss=0)
+    assert frozen == before and twin.act_many(9).tolist() == agent.act_many(9).tolist()
+
+
+def test_a_loaded_window_knows_the_context_of_its_one_choice(tmp_path):
+    agent = agents.Greedy(WET_OR_DRY, 0, window=10)
+    for loss in range(12):
+        agent.update(agent.act("wet"), loss=loss)
+    arms = agent.act_many(2, "wet", allowed=[True, False])
+    agent.save(tmp_path / "agent")
+    (twin := agents.load(tmp_path / "agent")).update(1, loss=0, observation="wet")  # overruled
+    twin.update(arms[1], loss=-1)
+    assert set(twin.decisions().context) == {1}

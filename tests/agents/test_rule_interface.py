@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import sys
+from collections import namedtuple
 from functools import partial
 
 import gymnasium as gym
@@ -99,3 +101,28 @@ def test_a_built_in_rule_is_one_that_a_user_could_have_written():
     (env := RiskBanditEnv([[0.0], [1.0]], horizon=2000)).reset(seed=0)
     pulled, _ = gym_loop(env, agents.rule(epsilon_greedy.choose)(env.problem, 0, epsilon=0.2), 2000)
     assert np.mean(pulled) == pytest.approx(0.1, abs=0.027)  # 4 standard errors
+
+
+def test_asking_whether_it_is_done_does_not_disturb_a_rule():
+    @agents.rule
+    def counting(history, rng):
+        history.notes[0] += 1
+        return history.answer(0) if history.notes[0] > 5 else 0
+
+    agent = counting(Problem(2, "mean", 50))
+    while not (agent.done or agent.done):
+        arm = agent.act()
+        assert not agent.done
+        agent.update(arm, loss=1)
+    assert agent.pulls.sum() == 5
+
+
+def test_what_a_python_rule_reads_stays_what_it_is():
+    def helper():
+        return helper.arm
+
+    helper.arm, point = 1, namedtuple("Point", "answer")(0)
+    rule = agents.rule(lambda history, rng: helper() * (sys.float_info.max > 0) + point.answer)
+    assert (
+        rule(Problem(2, "mean"), compiled=False).act() == 1 and not rule(Problem(2, "mean"), compiled=False).identifies
+    )

@@ -14,7 +14,7 @@ from tests.support import EVERY_MEASURE
 from tests.wrappers.test_other_layers import Replacing, started
 from tests.wrappers.test_risk_reward import rewards
 from wrappers import RiskReward
-from wrappers.signals.estimate import hopeful_risk
+from wrappers.signals.estimate import optimistic_risk
 
 FLIGHTS = "RiskBandit/Flights-v0"
 ARMS = [Lomax(3), StudentT(4), Gaussian(1, 0.5)]
@@ -44,8 +44,10 @@ def test_the_default_is_the_measure_on_the_bands_optimistic_edge(name):
 def test_hope_never_raises_an_estimate_and_lowers_a_neglected_arms(name):
     measure, rng = EVERY_MEASURE[name], np.random.default_rng(0)
     for losses in (np.sort(rng.normal(size=30)), np.array([-50.0, *np.linspace(0, 1, 29)])):  # the second has a gain
-        sure, hopeful, neglected = (hopeful_risk(measure, losses, np.full(30, 1 / 30), 30, t) for t in (30, 90, 10**6))
-        assert sure == pytest.approx(measure.estimate(losses)) and neglected < hopeful <= sure
+        sure, optimistic, neglected = (
+            optimistic_risk(measure, losses, np.full(30, 1 / 30), 30, t) for t in (30, 90, 10**6)
+        )
+        assert sure == pytest.approx(measure.estimate(losses)) and neglected < optimistic <= sure
 
 
 def test_an_arm_that_is_left_alone_gains_hope_in_the_relative_reward():

@@ -19,7 +19,7 @@ class Observations:
     """A Dict gains an entry; any other space is flattened, and the new numbers come last.
 
     Attributes:
-        space: That of one observation.
+        space: The space of one observation.
     """
 
     def __init__(self, inner: gym.Space[Any], limit: int | None) -> None:
@@ -40,14 +40,14 @@ class Observations:
         return np.array([margin, np.maximum(1 - steps / self._limit, 0)] if self._limit else [margin], np.float32).T
 
     def of_one(self, observation: Any, margin: float, steps: int) -> Any:
-        """That of a single environment."""
+        """What the learner observes of a single environment."""
         if isinstance(self._inner, Dict):
             return {**observation, KEY: self._added(margin, steps)}
         flat = np.asarray(flatten(self._inner, observation))
         return np.concatenate([flat, self._added(margin, steps)], dtype=np.float32)
 
     def of_many(self, observations: Any, margins: np.ndarray, steps: np.ndarray) -> Any:
-        """That of a vector environment."""
+        """What the learner observes of a vector environment."""
         inner, added = self._inner, self._added(margins, steps)
         if isinstance(inner, Dict):
             return {**observations, KEY: np.ascontiguousarray(added)}

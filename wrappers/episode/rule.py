@@ -50,7 +50,7 @@ class EpisodeRule:
 
     @property
     def estimated_risk(self) -> float:
-        """That of the recent totals, those of exploring included; NaN at first."""
+        """The risk of the recent totals, those of exploring included; NaN at first."""
         return self._search.recent_risk
 
     def freeze(self) -> None:

@@ -26,7 +26,7 @@ class Search:
 
     Attributes:
         best: The terms at the threshold to deploy.
-        recent_risk: That of the totals that are kept.
+        recent_risk: The risk of the totals that are kept.
     """
 
     def __init__(self, risk: Variational) -> None:

@@ -20,7 +20,7 @@ class Terms(Generic[Numbers]):
 
     Attributes:
         threshold: The v of the measure's expression.
-        spread: That of recent totals, and so the unit of what is observed.
+        spread: The spread of recent totals, and so the unit of what is observed.
         scale: What the expression rises by over one spread, and so the unit of the rewards.
     """
 

@@ -50,7 +50,7 @@ class Signal(ABC):
 
     @abstractmethod
     def _value(self, losses: Running) -> float:
-        """That of an arm."""
+        """The value of an arm that has given these losses."""
 
     @abstractmethod
     def _cost(self, loss: Numbers, earlier: Numbers, value: Numbers) -> Numbers:

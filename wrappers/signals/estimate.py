@@ -17,7 +17,7 @@ from .base import Signal
 _RENEWALS_A_PULL = 8  # at most, on average, however many arms there are
 
 
-def hopeful_risk(risk: Measure, atoms: Floats, weights: Floats, pulls: int, all_pulls: int) -> float:
+def optimistic_risk(risk: Measure, atoms: Floats, weights: Floats, pulls: int, all_pulls: int) -> float:
     """The risk on the optimistic edge of the arcsine band. The mass that the tail loses goes to the lowest loss.
 
     That may raise a measure that is not monotone, so there the lowest of three laws counts: that edge, the sample,
@@ -38,8 +38,8 @@ def _risk_of(risk: Measure, atoms: Floats, shares: Floats) -> float:
     return float(risk.risk(atoms[kept], weights[kept]))
 
 
-class HopefulEstimate(Signal):
-    """A pull costs its arm's `hopeful_risk`, which has almost no noise and settles at the true risk.
+class OptimisticEstimate(Signal):
+    """A pull costs its arm's `optimistic_risk`, which has almost no noise and settles at the true risk.
 
     The plain estimate would never clear an arm that began unluckily, since a learner stops pulling it.
     """
@@ -57,7 +57,7 @@ class HopefulEstimate(Signal):
 
     def _value(self, losses: Running) -> float:
         losses.renew()
-        return hopeful_risk(self.risk, losses.atoms, losses.weights, losses.count, self.pulls)
+        return optimistic_risk(self.risk, losses.atoms, losses.weights, losses.count, self.pulls)
 
     def _cost(self, loss: Numbers, earlier: Numbers, value: Numbers) -> Numbers:
         return value

@@ -9,7 +9,7 @@ from risk_envs.measures import Measure
 
 from ..episode_statistics import RiskSpread, Tallies, observation_space
 from .base import VectorLossWrapper, VectorStep
-from .samples import Samples
+from .cell_statistics import CellStatistics
 
 
 class ArmStatistics(VectorLossWrapper):
@@ -39,7 +39,7 @@ class ArmStatistics(VectorLossWrapper):
         self._horizon, self._clock = self._bandits.goal.max_pulls, np.zeros(self.num_envs)
         self._tallies, self._samples = (
             Tallies(self._n_arms, rows, self._horizon, RiskSpread(self.risk)),
-            Samples(self.risk, rows, self._n_arms),
+            CellStatistics(self.risk, rows, self._n_arms),
         )
 
     def _begin_episodes(self, copies: Integers, seed: int | None) -> None:

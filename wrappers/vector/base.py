@@ -32,7 +32,7 @@ class VectorLossWrapper(VectorWrapper, ABC):
 
     Attributes:
         risk: The measure given, else that of the nearest such wrapper, else the environment's.
-        last_pulls: Those of the last step, with the losses as this wrapper read them.
+        last_pulls: The pulls of the last step, with the losses as this wrapper read them.
     """
 
     reshapes_reward = replaces_observation = False

@@ -10,7 +10,7 @@ from ..memory import Memory
 from ..reward_rule import RewardRule
 from ..signals import Surrogate
 from .base import VectorLossWrapper, VectorStep
-from .samples import Samples
+from .cell_statistics import CellStatistics
 
 
 class RiskReward(VectorLossWrapper, RewardRule):
@@ -45,10 +45,10 @@ class RiskReward(VectorLossWrapper, RewardRule):
         super().__init__(envs, risk)
         self._set_rule(signal, relative, window, self._bandits.scenario, self._bandits.goal.identifies)
         self._own_memories: dict[int, Memory] = {}
-        self._thresholds: Samples | None = None
+        self._thresholds: CellStatistics | None = None
         if not (self._arms_last or window) and isinstance(surrogate := self._new_signal(), Surrogate):
             cells = self._n_contexts * self._n_arms
-            self._surrogate, self._thresholds = surrogate, Samples(surrogate.threshold, self.num_envs, cells)
+            self._surrogate, self._thresholds = surrogate, CellStatistics(surrogate.threshold, self.num_envs, cells)
 
     def _begin_episodes(self, copies: Integers, seed: int | None) -> None:
         if self._bandits.scenario.changes and copies.size < self.num_envs:

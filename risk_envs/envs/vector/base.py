@@ -51,7 +51,7 @@ class VectorBanditEnv(VectorEnv):
         problem: All that an agent may know. `scenario` and `goal` are the bandit's too.
         arm_orders: For each copy and position, the place of the arm in the scenario.
         turns: The number of steps and resets so far.
-        last_pulls: Those of the last turn, if it had any.
+        last_pulls: The pulls of the last turn, if it had any.
         last_begun: The copies that began an episode in the last turn, after any pull of theirs.
     """
 
@@ -211,7 +211,7 @@ class VectorBanditEnv(VectorEnv):
 
     @abstractmethod
     def _observations(self) -> np.ndarray:
-        """Of all the copies."""
+        """The observations of all the copies."""
 
     def render(self) -> tuple[str | np.ndarray, ...] | None:
         """For each copy, the pulls of each position so far."""

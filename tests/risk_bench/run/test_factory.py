@@ -33,6 +33,8 @@ def test_each_run_gets_a_new_environment_which_is_then_closed(tmp_path):
     assert results.runs.equals(expected.runs) and Locked.closed == 4
     assert Results.load(tmp_path).trace("cvar-ts", 2, env=Locked).equals(expected.trace("cvar-ts", 2))
     assert not Results.load(tmp_path).compiled.any() and expected.compiled.all()
+    assert "Python loop" in repr(results) and "Python loop" in (tmp_path / "report.html").read_text()
+    assert "Python loop" not in repr(expected)
 
 
 def test_a_bare_environment_still_runs_compiled():

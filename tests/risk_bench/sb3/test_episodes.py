@@ -16,17 +16,23 @@ from wrappers import EpisodeRisk, RiskReward
 torch.set_num_threads(1)
 
 
-def test_ppo_finds_the_two_step_optimum_in_large_units():
-    def make():
-        return gym.wrappers.TransformReward(gym.make(TWO_STEP), lambda reward: 1000 * reward)
+def test_ppo_learns_the_same_in_large_units():
+    """The manual's snippet trains it on to the optimum."""
 
-    model, deployed = episode_learner(PPO, make, "cvar:0.75", 16, n_steps=128, batch_size=256, seed=0)
-    model.learn(60_000, RiskCallback(), log_interval=None)
+    def trained(unit):
+        def make():
+            return gym.wrappers.TransformReward(gym.make(TWO_STEP), lambda reward: unit * reward)
+
+        model, deployed = episode_learner(PPO, make, "cvar:0.75", 16, n_steps=128, batch_size=256, seed=0)
+        return model.learn(4096, RiskCallback(), log_interval=None), deployed
+
+    (plain, _), (model, deployed) = trained(1), trained(1024)
+    assert model.policy.parameters_to_vector() == pytest.approx(plain.policy.parameters_to_vector(), abs=1e-6)
     assert model.logger.name_to_value["risk/threshold"] == deployed.best_threshold
     with pytest.raises(ValueError, match="freeze"):
         evaluate(deployed, model, "cvar:0.75")
     deployed.freeze()
-    assert set(evaluate(deployed, model, "cvar:0.75", 200).totals) == {-1500, 0}
+    assert set(evaluate(deployed, model, "cvar:0.75", 50).totals) <= {1024 * each for each in (-2.5, -1.5, -1, -0.5, 0)}
 
 
 def test_a_discount_and_separate_searches_are_refused():

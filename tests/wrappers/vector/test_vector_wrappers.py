@@ -19,7 +19,7 @@ from tests.risk_envs.scenarios.test_own_scenario import Turns
 from tests.support import EVERY_MEASURE
 from wrappers.running import Running
 from wrappers.vector import ArmStatistics, RiskReward
-from wrappers.vector.samples import Samples
+from wrappers.vector.cell_statistics import CellStatistics
 
 FLIGHTS, BOUNDED = "RiskBandit/Flights-v0", "RiskBandit/Bounded-v0"
 
@@ -90,7 +90,7 @@ def test_the_risks_of_rows_are_those_of_each_sample(name):
 
 def test_long_episodes_pass_into_the_same_bounded_summary():
     measure, rng = as_measure("cvar:0.9"), np.random.default_rng(0)
-    samples, running, both, arms = Samples(measure, 2, 1), Running(), np.arange(2), np.zeros(2, int)
+    samples, running, both, arms = CellStatistics(measure, 2, 1), Running(), np.arange(2), np.zeros(2, int)
     for step, losses in enumerate(rng.lognormal(size=(7000, 2))):
         samples.add(both, arms, losses)
         if running.add(losses[1]):

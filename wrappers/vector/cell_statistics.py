@@ -12,7 +12,7 @@ _LEAST_ROOM = 8
 _MOST_AT_ONCE = 2**16  # losses, so that a block of rows stays in the processor's cache
 
 
-class Samples:
+class CellStatistics:
     """For each cell, the `statistic` of a `Running` of its losses, renewed at the same moments.
 
     A cell is one arm of one copy. Its losses lie in a stretch of one array, whose room doubles as needed and is
@@ -74,7 +74,7 @@ class Samples:
         self._rooms[cell], self._sizes[cell], self._due[cell] = 0, 0, min(summary.count // GROWTH, LONGEST_WAIT)
 
     def _blocks(self, cells: Integers) -> list[tuple[Integers, int]]:
-        """Those that have any room, in groups of equal room."""
+        """The cells that have any room, in groups of equal room."""
         rooms, blocks = self._rooms[cells], []
         present = int(np.bitwise_or.reduce(rooms))  # each room is a power of two
         for room in (1 << bit for bit in range(present.bit_length()) if present >> bit & 1):
