@@ -19,6 +19,7 @@ GENERAL = ["risk-lcb", "npts", "multinomial-ts", "epsilon-greedy", "greedy", "un
 
 
 @pytest.mark.parametrize("name", EVERY_MEASURE)
+@pytest.mark.slow
 def test_through_every_general_agent_the_wrappers_and_compare(name):
     measure = EVERY_MEASURE[name]
     env = ArmStatistics(RiskReward(RiskBanditEnv(ARMS, measure, horizon=400)))

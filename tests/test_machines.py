@@ -28,6 +28,7 @@ def refusing(code):
 
 
 @pytest.mark.parametrize(("call", "code"), [("chmod", errno.EPERM), ("chmod", errno.ENOTSUP), ("fsync", errno.EINVAL)])
+@pytest.mark.slow
 def test_a_share_that_refuses_a_call_still_takes_results(call, code, tmp_path, monkeypatch):
     monkeypatch.setattr(os, call, refusing(code))
     for seeds in (2, 3):
@@ -87,6 +88,7 @@ def test_a_coarse_clock_does_not_make_long_runs_look_brief(monkeypatch):
         ("agents.py", ["-P", "-m", "risk_bench", "compare", "--agents", "agents:Mine"]),
     ],
 )
+@pytest.mark.slow
 def test_a_users_module_of_our_name_is_named(own, command, tmp_path):
     (tmp_path / own).parent.mkdir(exist_ok=True)
     (tmp_path / own).write_text("class Mine: ...")

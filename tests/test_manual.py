@@ -24,6 +24,7 @@ def python(*arguments, cwd):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
 )
+@pytest.mark.slow
 def test_snippets(page, tmp_path):
     """A page's snippets run in order, as one program, and print what their `# prints:` comments say."""
     program = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
@@ -44,6 +45,7 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda example: example.name)
+@pytest.mark.slow
 def test_examples(example, tmp_path):
     assert python(example, *SHORTENED.get(example.name, ()), cwd=tmp_path)
 

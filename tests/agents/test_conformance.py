@@ -61,6 +61,7 @@ def test_every_exported_agent_is_registered():
 
 
 @pytest.mark.parametrize("arms", ARMS)
+@pytest.mark.slow
 def test_the_compiled_run_is_the_gymnasium_loop(name, arms):
     pulled, _ = gym_loop(*(plain := pair(name, arms)), STEPS)
     env, agent = pair(name, arms)

@@ -150,6 +150,7 @@ def test_an_arm_whose_losses_have_left_the_window_has_few_in_flight(name):
     assert np.diff(np.flatnonzero(later == 0)).max() < 50 and (later == 2).sum() < 100
 
 
+@pytest.mark.slow
 def test_late_feedback_costs_no_more_than_a_batch_as_well():
     env = gym.make("RiskBandit/SubGaussian-v0", n_arms=50, horizon=5000)
     late, batched = (compare(env, ["risk-lcb"], 30, delay=200, batch=size).runs["regret"].mean() for size in (1, 200))
@@ -325,6 +326,7 @@ def test_an_unrelated_list_does_not_stop_a_new_arm():
 
 @pytest.mark.parametrize("name", ["risk-lcb", "cvar-ts", "uniform", "lcb:window=60", "risk-lcb:window=300"])
 @pytest.mark.parametrize(("batch", "delay"), [(1, 1), (1, 130), (170, 0), (7, 45)])
+@pytest.mark.slow
 def test_the_compiled_run_awaits_as_the_plain_loop_does(name, batch, delay):
     env = gym.make("RiskBandit/FlightRoutes-v0", horizon=1500).unwrapped
     for label in (name, name + (",", ":")[":" not in name] + "contexts=ignore"):

@@ -67,6 +67,7 @@ def test_the_lowest_of_its_formula_is_pulled(risk):
 
 
 @pytest.mark.parametrize("factory", [tail_lcb, wanderer])
+@pytest.mark.slow
 def test_compiled_runs_the_gymnasium_loop_and_plain_python_agree(factory, monkeypatch):
     def loop(**options):
         pulled, info = gym_loop(env := beta(seed=1), factory(env.problem, seed=1, **options), STEPS)
@@ -94,6 +95,7 @@ def reporter(history, rng):
 
 
 @pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.slow
 def test_the_history_is_what_it_says(compiled):
     rng, agent = np.random.default_rng(0), reporter(Problem(3, "cvar:0.8", 300, (-9, 9)), compiled=compiled)
     for batch in [1, 1, 2, 40, 1, 56, 1, 1, 900, 3, 1, 1]:  # beyond the horizon, and the room made for it
@@ -110,12 +112,14 @@ def test_the_history_is_what_it_says(compiled):
 
 
 @pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda agent: pickle.loads(pickle.dumps(agent))])
+@pytest.mark.slow
 def test_a_copy_in_mid_run_goes_on_alike_and_alone(clone):
     gym_loop(env := beta(), agent := wanderer.for_env(env, seed=0, stay=3), 301)
     twin_env, twin = copy.deepcopy(env), clone(agent)
     assert gym_loop(env, agent, 200)[0] == gym_loop(twin_env, twin, 200)[0]
 
 
+@pytest.mark.slow
 def test_other_processes_and_the_command_line_give_the_same(tmp_path, capsys):
     expected = compare(flights := "RiskBandit/Flights-v0", {"a": partial(tail_lcb, width=50)}, 3).runs["regret"]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -136,6 +140,7 @@ def mine(history, rng):
 """
 
 
+@pytest.mark.slow
 def test_no_edit_in_a_notebook_is_served_from_a_stale_cache(tmp_path):
     library = types.ModuleType("library")
     exec("SHIFT = 0\ndef deep(): return 0", vars(library))
@@ -154,6 +159,7 @@ def test_no_edit_in_a_notebook_is_served_from_a_stale_cache(tmp_path):
         compare(env, [cells["mine"]], 2, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_nor_is_an_edit_to_a_helpers_file(tmp_path):
     program = "import agents, helper, risk_envs\n@agents.rule\ndef mine(history, rng): return helper.arm()\n"
     (tmp_path / "main.py").write_text(program + "print(mine(risk_envs.Problem(99, 'mean')).act())")

@@ -22,6 +22,7 @@ def trained(name, steps=300):
 
 
 @every_agent
+@pytest.mark.slow
 def test_a_mask_is_heeded_and_then_forgotten(name):
     (_, agent), (_, twin) = trained(name), trained(name)
     assert [agent.act(allowed=[True] * 3) for _ in range(20)] == [twin.act() for _ in range(20)]
@@ -34,6 +35,7 @@ def test_a_mask_is_heeded_and_then_forgotten(name):
 
 
 @every_agent
+@pytest.mark.slow
 def test_an_untried_arm_gets_an_even_share_of_a_batch(name):
     assert np.bincount(pair(name)[1].act_many(100)).max() == 34
     _, agent = trained(name)

@@ -90,6 +90,7 @@ def test_without_out_an_edited_agent_starts_afresh_and_the_old_one_resumes(tmp_p
         assert len(list((tmp_path / "results").iterdir())) == folders
 
 
+@pytest.mark.slow
 def test_the_leaderboard_runs_what_is_not_stored(capsys, monkeypatch):
     monkeypatch.setattr("risk_bench.studies.leaderboard.PROBLEMS", {"TailDrift": {}})
     main(["leaderboard", "--seeds", "2", "--horizons", "50", "--agents", "epsilon-greedy:0.5"])

@@ -12,6 +12,7 @@ from risk_bench.studies.comparison import Comparison
 KEYS, SMALL = ["risk", "horizon", "problem", "agent", "seed"], {"horizons": [1000], "measures": ["cvar:0.95"]}
 
 
+@pytest.mark.slow
 def test_the_stored_figures_are_those_of_todays_agents():
     stored, made = (leaderboard(seeds=1, rerun=rerun).runs.set_index(KEYS).sort_index() for rerun in (False, True))
     assert stored.index.equals(made.index) and stored["data_hash"].equals(made["data_hash"])

@@ -256,6 +256,7 @@ def test_a_name_is_drawn_in_a_font_that_has_it_and_is_text_in_the_report(tmp_pat
     assert figure.axes[1].get_yticklabels()[0].get_fontfamily() == [*matplotlib.rcParams["font.family"], "A Sans"]
 
 
+@pytest.mark.slow
 def test_a_fresh_notebook_shows_a_table_a_picture_and_one_passing_bar(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     slow = "class Slow(agents.Agent):\n    def choose(self): return time.sleep(0.01) or 0"

@@ -44,6 +44,7 @@ def test_a_bad_registration_fails_at_once_and_leaves_nothing(name):
         risk_envs.register("RiskBandit/Flights-v0", arms=[[1]])
 
 
+@pytest.mark.slow
 def test_own_environment_agent_and_measure_on_the_command_line(tmp_path):
     arguments = "own_environment:Me/Clinic-v0 --risk own_measure:MeanSemideviation:weight=0.5 --seeds 2"
     command = f"compare {arguments} --agents own_agent:ExploreThenCommit:tries=5 risk-lcb --out {tmp_path}"

@@ -47,6 +47,7 @@ WITH_SURROGATE = ["mean", "cvar", "mean-cvar", "mean-variance", "entropic", "oce
 @pytest.mark.parametrize(
     ("name", "signal"), [*((name, None) for name in EVERY_MEASURE), *((name, "surrogate") for name in WITH_SURROGATE)]
 )
+@pytest.mark.slow
 def test_the_mean_reward_settles_at_minus_the_risk(name, signal):
     measure, arms = EVERY_MEASURE[name], [Finite([0.2, 0.9], [0.9, 0.1]), Beta(2, 5)]
     bandit = RiskBanditEnv(arms, measure, horizon=500)

@@ -7,6 +7,8 @@ from pathlib import Path
 import numba
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 UNIFORM = "import agents, risk_envs; print(agents.Uniform(risk_envs.Problem(1000, 'mean'), seed=0).act())"
 EDITING = "from pathlib import Path; p = Path({!r}); p.write_text(p.read_text().replace({!r}, {!r}))"

@@ -8,6 +8,8 @@ from agents._compiler.generator import _LAWS
 from risk_envs import Problem
 from tests.support import learner_of
 
+pytestmark = pytest.mark.slow
+
 CALLS = {
     "plain": [
         *("random()", "standard_normal()", "standard_exponential()", "standard_cauchy()", "normal()", "laplace(1, 2)"),

@@ -44,6 +44,7 @@ def test_no_budget_is_overrun():
 
 
 @pytest.mark.parametrize("risk", MEASURES)
+@pytest.mark.slow
 def test_the_budget_agents_serve_every_measure(risk):
     env = BestArmEnv([Uniform(1, 3), Uniform(0, 1), Uniform(0.5, 4)], risk, budget=300)
     assert compare(env, ["sr", "uniform-exploration", "qsar"], 5).runs["correct"].all()
@@ -85,6 +86,7 @@ def test_the_best_m(name, m):
         ("qc-lucb", [Bernoulli(0.3), Constant(0.7)], {**TAIL, "limit": 0.5}),
     ],
 )
+@pytest.mark.slow
 def test_the_error_rate_is_within_delta(name, arms, options):
     summary = compare(BestArmEnv(arms, delta=0.05, **options), [name], 150).summary().iloc[0]
     assert summary["undecided"] == 0
@@ -97,6 +99,7 @@ def test_equal_arms_without_slack_are_undecided_and_never_an_answer():
 
 
 @pytest.mark.parametrize("name", sorted(set(IDS) - set(REGRET_IDS)))
+@pytest.mark.slow
 def test_the_default_agents_answer_every_id_rightly(name):
     budget = {"budgets": [30_000]} if "Budget" in name else {}
     assert (compare(name, seeds=10, **budget).runs.groupby("agent")["correct"].sum() >= 9).all()

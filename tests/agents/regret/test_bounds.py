@@ -111,6 +111,7 @@ CASES = [
 
 @pytest.mark.parametrize("arms", ["beta", "flights"])
 @pytest.mark.parametrize(("name", "index", "risk"), CASES)
+@pytest.mark.slow
 def test_the_lowest_index_is_pulled(name, index, risk, arms):
     env = RiskBanditEnv(REFERENCE_ARMS[arms], risk, HORIZON)
     agent, n_arms = agents.factory(name)(env.problem, seed=0), env.problem.n_arms

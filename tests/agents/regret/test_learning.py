@@ -17,6 +17,8 @@ from tests.support import (
     standard_error,
 )
 
+pytestmark = pytest.mark.slow
+
 DEFAULTS = [("cvar:0.95", ["risk-lcb", "cvar-ts"]), ("mean-variance:1", ["risk-lcb", "mvts"])]
 
 

@@ -12,6 +12,8 @@ from risk_envs import Problem, RiskBanditEnv
 from risk_envs.measures import CVaR, as_measure
 from tests.support import BUILT_IN, EVERY_MEASURE, REFERENCE_ARMS, compiled_run, feed, gym_loop, learner_of
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng(0)
 HISTORIES = {
     "tiny": [[0.5], [0.2, 0.7], [0.4, 0.4, 0.6]],

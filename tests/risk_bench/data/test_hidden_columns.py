@@ -125,6 +125,7 @@ def test_only_the_folders_within_a_table_are_its_partitions(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_thousand_and_two_columns(tmp_path):
     pd.DataFrame(np.random.default_rng(0).normal(size=(3, 1002))).add_prefix("a").to_csv(
         tmp_path / "wide.csv", index=False

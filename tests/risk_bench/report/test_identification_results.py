@@ -41,6 +41,7 @@ def test_the_command_line(arguments, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("name", reproduce.NAMES)
+@pytest.mark.slow
 def test_small_reproductions_are_within_noise(name):
     runs = max(reproduce.load(name)["runs"] // 10, 16)
     assert [figure for figure in reproduce.figures(name, runs) if not figure.within_noise] == []

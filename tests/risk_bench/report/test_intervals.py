@@ -13,6 +13,8 @@ from risk_envs import RiskBanditEnv
 from risk_envs.arms import Bernoulli, Constant, Empirical, Gaussian, LogNormal
 from risk_envs.measures import Mean, MeanVariance, as_measure
 
+pytestmark = pytest.mark.slow
+
 LAWS = {"lognormal": LogNormal(0, 1), "normal": Gaussian(3, 1)}
 
 

@@ -14,6 +14,8 @@ from risk_bench.report.latex import escaped
 from risk_envs import BestArmEnv, RiskBanditEnv
 from risk_envs.arms import Bernoulli, Constant, Gaussian, Mixture, Uniform
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def everywhere(tmp_path, capsys):

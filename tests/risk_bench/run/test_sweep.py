@@ -35,6 +35,7 @@ def test_any_option_and_any_value_can_be_swept(tmp_path):
     assert budgets.runs["budget"].tolist() == [20, 20, 40, 40] and len(budgets.summary()) == 2
 
 
+@pytest.mark.slow
 def test_a_folder_resumes_and_grows(tmp_path, monkeypatch, capsys):
     def run(n_arms, seeds, **options):
         return sweep(BOUNDED, AGENTS, seeds, over={"n_arms": n_arms}, **{"horizon": 50} | options).runs

@@ -17,6 +17,8 @@ from tests.agents.test_conformance import pair
 from tests.agents.test_serving import REGRET, Counting
 from wrappers import ArmStatistics, RiskReward
 
+pytestmark = pytest.mark.slow
+
 ARMS = list(SOILS["clay"].values())
 ENVS = {
     "fixed": lambda: RiskBanditEnv(ARMS, "cvar:0.8", 700, shuffle=True),

@@ -48,6 +48,7 @@ def test_its_checker_accepts_every_id(name, wrapper):
 
 
 @pytest.mark.parametrize("wrapper", [None, both])
+@pytest.mark.slow
 def test_every_id_steps_in_a_worker_process(wrapper):
     for name in IDS:
         options = {"wrapper_class": wrapper, "seed": 0}
@@ -59,10 +60,12 @@ def test_every_id_steps_in_a_worker_process(wrapper):
         remote.close()
 
 
+@pytest.mark.slow
 def test_ppo_on_raw_rewards_takes_the_jam_route():
     assert probability(ppo(commute()).learn(16_000), MOTORWAY) > 0.9
 
 
+@pytest.mark.slow
 def test_ppo_under_risk_reward_escapes_a_bad_start():
     model = ppo(commute(RiskReward))
     model.policy.action_net.bias.data = torch.log(torch.tensor([0.97, 0.03]))

@@ -80,6 +80,7 @@ def test_default_learners_find_the_safest_carrier_and_the_callback_keeps_them(le
     assert all(risks.min() - 1e-9 <= -episode["r"] / 50 <= risks.max() for episode in model.ep_info_buffer)
 
 
+@pytest.mark.slow
 def test_masked_ppo_learns_to_look_before_it_answers():
     def make(seed):
         bandit = BestArmEnv([Gaussian(0, 0.3), Gaussian(2, 0.3)], budget=4, shuffle=True)
@@ -100,6 +101,7 @@ def test_single_copies_cannot_be_changed():
 
 
 @pytest.mark.parametrize("statistics", [False, True])
+@pytest.mark.slow
 def test_default_ppo_learns_a_policy_that_depends_on_the_context(statistics):
     arms = [Gaussian(0, 3), Gaussian(1, 0.5)]
     env = ContextualBanditEnv({"x": arms, "y": arms[::-1]}, horizon=100)

@@ -29,6 +29,8 @@ from risk_envs import RiskBanditEnv
 from risk_envs.measures import Distortion
 from tests.risk_bench.troubled import Fatal, Fragile
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 FLIGHTS, SLEEPY = "RiskBandit/Flights-v0", "tests.risk_bench.troubled:Sleepy"
 

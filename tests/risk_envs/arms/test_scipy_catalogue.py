@@ -46,6 +46,7 @@ def assert_var_agrees(distribution, blocks):
 
 @pytest.mark.parametrize("style", ["frozen", "new"])
 @pytest.mark.parametrize("name", sorted(LAWS.keys() - SLOW))
+@pytest.mark.slow
 def test_the_true_risk_is_that_of_the_draws(name, style):
     try:
         arm, draws = assert_var_agrees(law(name, style), blocks=2)

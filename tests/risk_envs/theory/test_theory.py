@@ -46,6 +46,7 @@ def test_kinf_under_cvar_against_a_direct_search(alpha, target):
 
 
 @pytest.mark.parametrize("name", [name for name, measure in EVERY_MEASURE.items() if measure.monotone])
+@pytest.mark.slow
 def test_kinf_under_any_monotone_measure_against_a_grid_of_laws(name):
     """The floor is no atom, so the laws above it that matter make a triangle."""
     measure, atoms, p = EVERY_MEASURE[name], np.array([-1.0, 0.5, 2.0]), np.array([0.7, 0.3])

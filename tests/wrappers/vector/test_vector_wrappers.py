@@ -64,6 +64,7 @@ def test_on_sure_losses_every_step_is_that_of_a_loop_over_single_wrappers(name, 
     ("risk", "signal"),
     [("cvar:0.9", "surrogate"), ("mean-variance", "surrogate"), ("entropic", "surrogate"), ("cpt", "estimate")],
 )
+@pytest.mark.slow
 def test_on_drawn_arms_each_copy_is_paid_and_shown_what_a_single_wrapper_would(risk, signal):
     horizon, rng = 150, np.random.default_rng(0)
     bandits = make_vec(BOUNDED, 3, risk=risk, horizon=horizon, instance_seed=None, shuffle=True)
