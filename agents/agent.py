@@ -195,9 +195,8 @@ class Agent(metaclass=AgentType):
         self._refuse_pooling(observations)
         new = new._replace(loss=self._loss_check.many(new.loss))
         if self.problem.contexts and self._adapter_options.get("contexts") == "apart":
-            new = new._replace(
-                context=arguments.contexts_of(self.problem.contexts, self._last_arm + 1, new.arm, observations)
-            )
+            positions = arguments.contexts_of(self.problem.contexts, self.problem.n_arms, new.arm, observations)
+            new = new._replace(context=positions)
         with self._exclusive:
             if self._keeps(["update"]):
                 self._own_learner.learn_many(new)
@@ -224,9 +223,8 @@ class Agent(metaclass=AgentType):
             if contexts and contexts.offered:
                 contexts = replace(contexts, offered=tuple((*arms, arm) for arms in contexts.offered))
             wider = replace(self.problem, n_arms=arm + 1, contexts=contexts)
-            vars(self).update(
-                _own_learner=self._own_learner.with_arm(wider), _fixed_problem=wider, _last_arm=arm
-            )  # at once
+            learner = self._own_learner.with_arm(wider)
+            vars(self).update(_own_learner=learner, _fixed_problem=wider, _last_arm=arm)  # Ctrl-C cannot split one call
         return arm
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -310,11 +308,11 @@ class Agent(metaclass=AgentType):
         learners = self._own_learner.at(0), *self._own_learner.learners.values()
         return self._keeps(_PLAYING) and all(each.is_compiled and not each.n_pending for each in learners)
 
+    # What follows is no part of the interface.
+
     def _save(self, path: str | PathLike[str], agent: "Agent") -> None:
         """Write an `agent` that is this one, or a `Composite` of its like."""
-        raise TypeError(
-            f"only the built-in agents can be saved, and {type(self).__name__} is not one; pickle it instead"
-        )
+        raise TypeError(f"only the built-in agents can be saved, and {type(self).__name__} is not; pickle it instead")
 
     def _new_learner(self) -> Learner:
         return Learner(self.problem, self.seed)
@@ -330,10 +328,8 @@ class Agent(metaclass=AgentType):
         return arm
 
     def _learner_and_mask(self, observation: object, allowed: ArrayLike | None) -> tuple[Learner, Flags]:
-        learner, contexts = (
-            self._own_learner.route(observation),
-            self.problem.contexts if self._adapter_options else None,
-        )
+        learner = self._own_learner.route(observation)
+        contexts = self.problem.contexts if self._adapter_options else None
         if allowed is None and (contexts is None or not contexts.offered):
             return learner, EVERY_ARM
         self._refuse_if_identifying("take a mask")
@@ -353,6 +349,7 @@ class Agent(metaclass=AgentType):
 
     @property
     def _is_only_its_learner(self) -> bool:
+        """Whether an adapter may keep its learner and drop the rest."""
         has_rule = type(self._own_learner) is not Learner and not self._adapter_options
         return has_rule and self._keeps([*_PLAYING, "update_many", "recommend", "add_arm"])
 

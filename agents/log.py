@@ -13,7 +13,7 @@ _PENDING = np.dtype([("count", "i8"), ("deadline", "i8")])
 class Decisions(NamedTuple):
     """Decisions in order, as four columns.
 
-    Args:
+    Attributes:
         context: The position of each one's context; 0 where the agent does not learn contexts apart.
         arm: The arm that was pulled.
         probability: With which that arm was drawn; NaN if the agent was not told.
