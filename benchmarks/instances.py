@@ -1,9 +1,14 @@
-"""Instances for judging decisions: random ones of eight kinds, with 2 to 10 arms."""
+"""Instances for judging decisions: random ones with 2 to 10 arms, and real ones."""
+
+from itertools import count, islice
 
 import numpy as np
 
-from risk_envs.arms import Beta, Empirical, Finite, Gaussian, LogNormal, Lomax, Mixture, StudentT
+from risk_envs import theory
+from risk_envs.arms import Beta, Empirical, Finite, Gaussian, LogNormal, Lomax, Mixture, StudentT, Uniform
+from risk_envs.instances.flight_routes import flight_routes
 from risk_envs.instances.flights import flights
+from risk_envs.measures import as_measure
 
 
 def _delays(rng):
@@ -29,7 +34,43 @@ KINDS = {
 }
 
 
-def drawn(count, seed):
+def drawn(size, seed):
     """So many lists of arms, the kinds in turn."""
     rng, kinds = np.random.default_rng(seed), list(KINDS.values())
-    return [[kinds[number % len(kinds)](rng) for _ in range(rng.integers(2, 11))] for number in range(count)]
+    return [[kinds[number % len(kinds)](rng) for _ in range(rng.integers(2, 11))] for number in range(size)]
+
+
+def _outages(rng):
+    probability = rng.uniform(0.002, 0.06)
+    return Mixture([rng.uniform(1, 4) * Beta(3, 3), Uniform(5, 10)], [1 - probability, probability])
+
+
+def _bounded(rng, number):
+    """In turn: Beta arms, grades, rare outages, small tables of delays, and the carriers that fly to one airport."""
+    kinds = [KINDS["beta"], KINDS["grades"], _outages, _delays]
+    if number % 5 == 4:
+        airports = list(flight_routes().values())
+        return list(airports[rng.integers(len(airports))].values())
+    return [kinds[number % 5](rng) for _ in range(rng.integers(2, 11))]
+
+
+def to_identify(size, seed):
+    """So many pairs of bounded arms and a measure. Those too hard for every agent to finish are passed over."""
+    rng, measures = (
+        np.random.default_rng(seed),
+        ["cvar:0.95", "cvar:0.9", "mean-cvar:0.9", "cvar:0.95", "mean", "cvar:0.8"],
+    )
+    cases = ((_bounded(rng, number), measures[number % len(measures)]) for number in count())
+    return list(islice((case for case in cases if theory.characteristic_time(*case) < 20_000), size))
+
+
+def constrained(size, seed):
+    """So many of (arms, risk, constraint, limit). The limit lies at random between two arms, or below them all."""
+    rng, pairs = np.random.default_rng(seed), [("mean", "cvar:0.95"), ("mean", "cvar:0.8"), ("cvar:0.9", "mean")]
+    cases = []
+    for number in range(size):
+        arms, (risk, constraint) = _bounded(rng, number), pairs[number % len(pairs)]
+        values = sorted(map(as_measure(constraint).of, arms))
+        edges, place = [2 * values[0] - values[1], *values], rng.integers(len(arms))
+        cases.append((arms, risk, constraint, rng.uniform(edges[place], edges[place + 1])))
+    return cases

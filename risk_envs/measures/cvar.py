@@ -17,6 +17,11 @@ def tail_weight(share: Numbers, alpha: float) -> Numbers:
     return np.minimum(share / (1 - alpha), 1.0)
 
 
+def tail_surrogate(loss: Numbers, threshold: Numbers, alpha: float) -> Numbers:
+    """Its mean is at least the CVaR, and equal to that where the threshold is the VaR."""
+    return threshold + np.maximum(loss - threshold, 0) / (1 - alpha)
+
+
 @dataclass(frozen=True)
 class CVaR(RankDependent, Variational):
     """Conditional value at risk: the mean of the worst 1 - alpha of the losses, the boundary atom split.
@@ -53,7 +58,7 @@ class CVaR(RankDependent, Variational):
         return VaR(self.alpha)
 
     def surrogate(self, loss: Numbers, threshold: Numbers) -> Numbers:
-        return threshold + np.maximum(loss - threshold, 0) / (1 - self.alpha)
+        return tail_surrogate(loss, threshold, self.alpha)
 
     @property
     def reach(self) -> float:

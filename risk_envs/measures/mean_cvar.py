@@ -6,9 +6,14 @@ from .. import checks
 from ..arms import Arm
 from ..checks import Numbers
 from .base import Blend, Measure
-from .cvar import CVaR, tail_weight
+from .cvar import CVaR, tail_surrogate, tail_weight
 from .rank_dependent import RankDependent
 from .variational import Variational
+
+
+def blend_surrogate(loss: Numbers, threshold: Numbers, alpha: float, mean_weight: float) -> Numbers:
+    """The loss and CVaR's surrogate, blended as the two measures are."""
+    return mean_weight * loss + (1 - mean_weight) * tail_surrogate(loss, threshold, alpha)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class MeanCVaR(RankDependent, Variational):
         return self._cvar.threshold
 
     def surrogate(self, loss: Numbers, threshold: Numbers) -> Numbers:
-        return self.mean_weight * loss + (1 - self.mean_weight) * self._cvar.surrogate(loss, threshold)
+        return blend_surrogate(loss, threshold, self.alpha, self.mean_weight)
 
     @property
     def reach(self) -> float:

@@ -1,6 +1,6 @@
 """What theory promises and forbids. A `horizon` or a `budget` may be an array, for plotting."""
 
-from .lower_bounds import kinf, regret_lower_bound
+from .lower_bounds import characteristic_time, kinf, pulls_lower_bound, regret_lower_bound
 from .upper_bounds import (
     gaps,
     h2,
@@ -14,6 +14,7 @@ from .upper_bounds import (
 )
 
 __all__ = [
+    "characteristic_time",
     "gaps",
     "h2",
     "kinf",
@@ -21,6 +22,7 @@ __all__ = [
     "lcb_regret",
     "mvts_regret",
     "path_regret",
+    "pulls_lower_bound",
     "regret_lower_bound",
     "risk_lcb_gap_free_regret",
     "risk_lcb_regret",
