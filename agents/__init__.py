@@ -10,11 +10,14 @@ from .identification.qpac import QPAC
 from .identification.qsar import QSAR
 from .identification.risk_lucb import RiskLUCB
 from .identification.successive_rejects import SuccessiveRejects
+from .identification.top_two import TopTwo
+from .identification.track_and_stop import TrackAndStop
 from .identification.uniform_exploration import UniformExploration
 from .identification.va_lucb import VALUCB
 from .log import Decisions
 from .needs import Unsuited
 from .registry import AGENTS, factory
+from .regret.con_lcb import ConLCB
 from .regret.cvar_ts import CVaRTS
 from .regret.epsilon_greedy import EpsilonGreedy
 from .regret.greedy import Greedy
@@ -39,6 +42,7 @@ AGENTS |= {
     "u-ucb": UUCB,
     "mv-lcb": MVLCB,
     "w-ucb": WUCB,
+    "con-lcb": ConLCB,
     "lcb": LCB,
     "epsilon-greedy": EpsilonGreedy,
     "greedy": Greedy,
@@ -49,6 +53,8 @@ AGENTS |= {
     "qlucb": QLUCB,
     "qpac": QPAC,
     "max-q": MaxQ,
+    "top-two": TopTwo,
+    "track-and-stop": TrackAndStop,
     "risk-lucb": RiskLUCB,
     "va-lucb": VALUCB,
     "qc-lucb": QuantileConstrainedLUCB,
@@ -68,6 +74,7 @@ __all__ = [
     "Agent",
     "CVaRTS",
     "Composite",
+    "ConLCB",
     "Decisions",
     "EpsilonGreedy",
     "Greedy",
@@ -80,6 +87,8 @@ __all__ = [
     "RiskLCB",
     "RiskLUCB",
     "SuccessiveRejects",
+    "TopTwo",
+    "TrackAndStop",
     "Uniform",
     "UniformExploration",
     "Unsuited",

@@ -207,13 +207,15 @@ class Agent(metaclass=AgentType):
     def recommend(self, observation: object = None) -> Answer:
         """The arm of lowest estimated risk, leaving out any with hardly any losses. An error if none has any.
 
+        Under a constraint only the arms that look feasible count, and None says that there is none.
+
         Args:
             observation: The context, as in `act`.
         """
         self._refuse_pooling([observation])
         with self._exclusive:
             learner = self._own_learner.route(observation)
-            return learner.arm_numbers.item(learner.recommend())
+            return None if (arm := learner.recommend()) is None else learner.arm_numbers.item(arm)
 
     def add_arm(self) -> int:
         """Take on one more arm, in every context, and keep what was learnt of the others. Returns its number."""

@@ -5,6 +5,7 @@ import inspect
 import math
 import operator
 import types
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,35 @@ from numpy.typing import ArrayLike
 from risk_envs import Problem, ties
 from risk_envs.checks import Floats
 
-from ._compiler import Entry, Kernel, Pinned, array_at, declare, inlined, pointee, read_only, shared, spliced
+from ._compiler import (
+    Entry,
+    Kernel,
+    Pinned,
+    allocating,
+    array_at,
+    call_sample_function,
+    declare,
+    inlined,
+    pointee,
+    read_only,
+    shared,
+    spliced,
+)
 from ._kernels import plug_in, sorted_losses, tree
-from ._kernels.measure import CompiledMeasure, MeasureLink
+from ._kernels.measure import MeasureLink, Routine
 from ._kernels.plug_in import PlugIn
+from ._kernels.sample_routines import SampleRoutines
 from ._kernels.sorted_losses import SortedLosses
-from ._kernels.statistics import NO_ARM, STOPPED, HistoryPointer, Statistics, lowest_score, statistics
+from ._kernels.statistics import (
+    NO_ARM,
+    STOPPED,
+    HistoryPointer,
+    Statistics,
+    heed_limit,
+    keep_as_constraints,
+    lowest_score,
+    statistics,
+)
 from ._kernels.types import Record
 
 _FROM_PYTHON: dict[object, Kernel] = {
@@ -29,16 +53,21 @@ _FROM_PYTHON: dict[object, Kernel] = {
 
 
 class Stores(NamedTuple):
-    """The arms' losses in three forms. Each catches up with the log when read, so a rule pays for what it uses."""
+    """The arms' losses in several forms. Each catches up with the log when read, so a rule pays for what it uses."""
 
     plug_in: PlugIn
+    constraint: PlugIn
     arrivals: SortedLosses
     ascending: SortedLosses
+    routines: SampleRoutines
 
     @classmethod
-    def empty(cls, measure: CompiledMeasure, n_arms: int, capacity: int) -> "Stores":
-        lists = SortedLosses.empty(n_arms, capacity), SortedLosses.empty(n_arms, capacity, sign=-1.0)
-        return cls(PlugIn.empty(measure, n_arms, capacity), *lists)
+    def empty(cls, problem: Problem, link: MeasureLink, capacity: int, called: Collection[str]) -> "Stores":
+        """For a rule that has `called` these methods, among those that need `SampleRoutines`."""
+        trees = PlugIn.empty(link.compiled(problem.risk), problem.n_arms, capacity)
+        second = trees.under(link.compiled(problem.constraint)) if problem.constraint else trees
+        lists = SortedLosses.empty(problem.n_arms, capacity), SortedLosses.empty(problem.n_arms, capacity, sign=-1.0)
+        return cls(trees, second, *lists, SampleRoutines.of(problem, link, called))
 
 
 class Parts(NamedTuple):
@@ -50,10 +79,18 @@ class Parts(NamedTuple):
     notes: Floats
     horizon: int
     support: tuple[float, float]
+    m: int
+    alpha: float
+    delta: float
+    epsilon: float
+    limit: float
 
     @classmethod
     def of(cls, problem: Problem, stats: Statistics, stores: Stores | tuple[()], notes: Floats) -> "Parts":
-        return cls(stats, stores, np.zeros(problem.n_arms), notes, problem.horizon or 0, problem.support)
+        given = getattr(problem.risk, "alpha", None), problem.delta, problem.epsilon, problem.limit
+        numbers = [float(each) if isinstance(each, int | float) else math.nan for each in given]
+        scratch = np.zeros(problem.n_arms), notes
+        return cls(stats, stores, *scratch, problem.horizon or 0, problem.support, problem.m, *numbers)
 
 
 def _compiled(kind: type) -> type:
@@ -76,7 +113,7 @@ def _caller(function: Kernel, entry: Entry) -> Kernel:
         given = [*signature.bind(history, *arguments, **keywords).arguments.items()][1:]
         values = [_FROM_PYTHON[function.__annotations__[name]](value) for name, value in given]
         if any(np.ndim(value) > 1 for value in values):
-            raise ValueError(f"history.{function.__name__} needs one score for each arm")
+            raise ValueError(f"history.{function.__name__} needs lists of numbers, not tables")
         result = entry.call(history._pinned, *values)
         history._link.raise_errors()
         if isinstance(result, np.ndarray):  # it owns no memory, so it must hold on to whatever does
@@ -127,6 +164,31 @@ class History:
         return pointee(self).support
 
     @property
+    def alpha(self) -> float:
+        """The level of the problem's measure; NaN if it has none."""
+        return pointee(self).alpha
+
+    @property
+    def delta(self) -> float:
+        """The largest probability of a wrong answer; NaN unless the confidence is fixed."""
+        return pointee(self).delta
+
+    @property
+    def epsilon(self) -> float:
+        """The slack in a right answer; 0 if there is none."""
+        return pointee(self).epsilon
+
+    @property
+    def m(self) -> int:
+        """How many arms an answer names."""
+        return pointee(self).m
+
+    @property
+    def limit(self) -> float:
+        """The most that an arm's `constraint` may be; NaN if there is no constraint."""
+        return pointee(self).limit
+
+    @property
     def last_arm(self) -> int:
         """The arm of the last update; -1 before the first."""
         return statistics(self).logged_arms[self.steps - 1] if self.steps else NO_ARM
@@ -174,6 +236,40 @@ class History:
         _pulled(self, arm)
         return plug_in.risk(statistics(self), pointee(self).stores.plug_in, np.int64(arm))
 
+    def constraint(self, arm: int) -> float:
+        """The constraint's measure of the arm's losses."""
+        _pulled(self, arm)
+        _require_constraint(self)
+        return plug_in.risk(statistics(self), pointee(self).stores.constraint, np.int64(arm))
+
+    def risk_of(self, atoms: ArrayLike, weights: ArrayLike) -> float:
+        """The problem's measure of any losses with these weights. They need not be sorted, nor sum to 1."""
+        return _of_weighted(_routines(self).weighted, _routines(self).risk, atoms, weights)
+
+    def constraint_of(self, atoms: ArrayLike, weights: ArrayLike) -> float:
+        """As `risk_of`, under the constraint's measure."""
+        _require_constraint(self)
+        return _of_weighted(_routines(self).weighted, _routines(self).constraint, atoms, weights)
+
+    def kinf(self, arm: int, target: float) -> float:
+        """The least KL divergence from the arm's losses to a law on the support whose risk is beyond the target.
+
+        That is below it if the arm's risk is above it, and the other way round. It is infinite if no law's is.
+        """
+        risk, routines = self.risk(arm), _routines(self)
+        side, end = (1.0, self.support[0]) if risk > target else (-1.0, self.support[1])
+        if not routines.kinf:
+            raise ValueError("history.kinf needs a monotone measure, and to be written as a plain call in the rule")
+        if math.isnan(target):
+            raise ValueError("history.kinf was given a target that is NaN")
+        if risk == target:
+            return 0.0
+        if routines.needs_bounds and math.isinf(end):
+            raise ValueError("history.kinf needs a bounded support; declare one, as in support=(0, 1)")
+        losses, (routine, parameters, count) = _address_of_losses(self, arm, True), routines.of_kinf
+        sample = losses, losses, self.pulls(arm)
+        return call_sample_function(routines.kinf, (*sample, routine, parameters, count, target, end, side))
+
     def quantile(self, arm: int, level: float) -> float:
         """The VaR of the arm's losses. Unlike a rank of `sorted_losses`, it costs no more as they grow."""
         _pulled(self, arm)
@@ -191,13 +287,15 @@ class History:
 
     def lowest(self, scores: ArrayLike) -> int:
         """The allowed arm of lowest score. Ties go to the fewest pulls, then at random."""
-        values: Any = scores
-        if len(values) != self.n_arms:
-            raise ValueError("history.lowest needs one score for each arm")
-        for arm in range(len(values)):
-            if math.isnan(values[arm]):
-                raise ValueError("history.lowest was given a score that is NaN")
-            _record(self, arm).score = values[arm]
+        _set_scores(self, scores)
+        return _lowest_score(self)
+
+    def lowest_feasible(self, scores: ArrayLike, constraints: ArrayLike) -> int:
+        """As `lowest`, among the arms whose `constraints` are within the limit; if none is, the lowest of those."""
+        _set_scores(self, constraints)
+        _keep_as_constraints(self)
+        _set_scores(self, scores)
+        _heed_limit(self)
         return _lowest_score(self)
 
     def answer(self, arm: int) -> int:
@@ -226,6 +324,56 @@ def _pulled(history: History, arm: int) -> Record:
 def _scratch(history: History) -> tuple[Any, Any, int]:
     parts = pointee(history)
     return np.intp(parts.scores.ctypes.data), np.intp(parts.notes.ctypes.data), parts.notes.shape[1]
+
+
+@inlined
+def _routines(history: History) -> SampleRoutines:
+    return pointee(history).stores.routines
+
+
+@inlined
+def _require_constraint(history: History) -> None:
+    if math.isnan(history.limit):
+        raise ValueError("the rule asked for the constraint of a problem that has none; history.limit is then NaN")
+
+
+@allocating
+def _of_weighted(function: int, routine: Routine, atoms: Any, weights: Any) -> float:
+    if not function:
+        raise ValueError("write history.risk_of(...) as a plain call, in the rule or in a helper of its own")
+    if len(atoms) != len(weights):
+        raise ValueError("history.risk_of needs one weight for each loss")
+    held, size = np.empty((2, len(atoms))), 0
+    for place in range(len(atoms)):
+        if not (math.isfinite(atoms[place]) and 0 <= weights[place] < math.inf):
+            raise ValueError("history.risk_of needs finite losses, and finite weights of 0 or more")
+        held[0, size], held[1, size] = atoms[place], weights[place]
+        size += weights[place] > 0
+    if not size:
+        raise ValueError("history.risk_of needs a loss whose weight is above 0")
+    sample = np.intp(held[0].ctypes.data), np.intp(held[1].ctypes.data), size
+    risk = call_sample_function(function, (*sample, routine[0], routine[1], routine[2], 0.0, 0.0, 0.0))
+    return risk if held.size else math.nan  # the array must outlive the call, which sees only its address
+
+
+@spliced
+def _set_scores(history: History, scores: Any) -> None:
+    if len(scores) != history.n_arms:
+        raise ValueError("history.lowest needs one score for each arm")
+    for arm in range(len(scores)):
+        if math.isnan(scores[arm]):
+            raise ValueError("history.lowest was given a score that is NaN")
+        _record(history, arm).score = scores[arm]
+
+
+@inlined
+def _keep_as_constraints(history: History) -> None:
+    keep_as_constraints(statistics(history))
+
+
+@inlined
+def _heed_limit(history: History) -> None:
+    heed_limit(statistics(history), history.limit)
 
 
 @spliced

@@ -30,13 +30,16 @@ def measure(kind: type[Measure]) -> Need:
 
 
 MEAN, QUANTILE = measure(Mean), measure(VaR)
+BLEND = Need("the mean, CVaR or mean-CVaR", lambda problem: problem.risk.as_blend() is not None)
 MONOTONE = Need("a monotone measure", lambda problem: problem.risk.monotone)
 BOUNDED = Need("a bounded support", lambda problem: math.isfinite(problem.loss_range))
 SUB_GAUSSIAN = Need("a sigma or a bounded support", lambda problem: problem.sub_gaussian is not None)
 BUDGET = Need("a budget", lambda problem: problem.horizon is not None and problem.delta is None)
 HORIZON = Need("a known horizon", lambda problem: problem.horizon is not None)
 CONFIDENCE = Need("a delta", lambda problem: problem.delta is not None)
+CONFIDENCE_OR_BUDGET = Need("a delta or a budget", lambda problem: CONFIDENCE.met(problem) or BUDGET.met(problem))
 NO_DELTA = Need("a problem without a delta", lambda problem: problem.delta is None)
 ONE_ARM = Need("m = 1", lambda problem: problem.m == 1)
 UNCONSTRAINED = Need("a problem without a constraint", lambda problem: problem.constraint is None)
-REGRET = (NO_DELTA, ONE_ARM, UNCONSTRAINED)
+ANY_REGRET = (NO_DELTA, ONE_ARM)
+REGRET = (*ANY_REGRET, UNCONSTRAINED)

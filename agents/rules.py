@@ -28,7 +28,7 @@ from .adapters.options import take_adapter_options
 from .agent import Agent, problem_of
 from .learners.compiled import CompiledLearner, Program
 from .learners.user import FrozenRule, UserLearner
-from .needs import REGRET, Need, Unsuited
+from .needs import ANY_REGRET, REGRET, Need, Unsuited
 from .registry import advice, name_of
 from .storage import files
 
@@ -107,6 +107,8 @@ class IdentificationAgent(RuleAgent):
 
 class UserAgent(RuleAgent):
     """The agent of a user's rule."""
+
+    needs: tuple[Need, ...] = ANY_REGRET
 
     def __init__(self, problem: Problem, seed: int | None, frozen_rule: FrozenRule) -> None:
         self._frozen_rule, self._options = frozen_rule, frozen_rule.options

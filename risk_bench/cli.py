@@ -136,6 +136,8 @@ def compare(
     /,
     *,
     risk: str | None = None,
+    constraint: str | None = None,
+    limit: float | None = None,
     agents: list[str] | None = None,
     seeds: Whole = 100,
     horizon: Whole | None = None,
@@ -145,6 +147,7 @@ def compare(
     support: tuple[float, float] | None = None,
     sigma: float | None = None,
     options: list[str] | None = None,
+    metrics: list[str] | None = None,
     out: UserPath | None = None,
     reading: Reading = _AS_IT_IS,
     machines: Machines = _HERE,
@@ -154,6 +157,8 @@ def compare(
     Args:
         env: An id, MODULE:ID for one of your own, or a table: text, xlsx or Parquet.
         risk: A measure such as cvar:0.95. By default the environment's.
+        constraint: A second measure. Only the arms for which it is at most --limit are feasible.
+        limit: See --constraint.
         agents: Names such as cvar-ts, risk-lcb:window=2000 or MODULE:CLASS. By default, a few that suit.
         seeds: Runs for each agent.
         horizon: Pulls in each run. By default the environment's.
@@ -163,6 +168,7 @@ def compare(
         support: The lowest and the highest loss that agents are told of. By default the arms' own.
         sigma: A sub-Gaussian parameter that agents are told of.
         options: An id's other options, as in n_arms=10 instance_seed=none.
+        metrics: Further scores of each run: realised_risk, realised_risk:MEASURE or MODULE:FUNCTION.
         out: The folder for the results, or to resume in. By default one under results/, named for the comparison.
     """
     from .report import tables, terminal
@@ -172,6 +178,8 @@ def compare(
 
     named: dict[str, object] = {
         "risk": risk,
+        "constraint": constraint,
+        "limit": limit,
         "horizon": horizon,
         "support": support,
         "sigma": sigma,
@@ -180,7 +188,7 @@ def compare(
     }
     is_column = bool(machines.cluster) and ":" not in str(machines.cluster)
     named |= reading.options() | {"cluster": machines.cluster if is_column else None}
-    comparison = Comparison.of(env, agents, seeds, budgets, **_with_options(named, options or []))
+    comparison = Comparison.of(env, agents, seeds, budgets, metrics, **_with_options(named, options or []))
     terminal.show("", tables.of_reading(comparison.env.reading) + tables.of_decision(comparison.env.notes["decision"]))
     with executors.cluster(None if is_column else machines.cluster) as executor:
         if out:

@@ -18,8 +18,17 @@ ARM_PULLS, COMPILED = "arm_pulls", "compiled"
 FINGERPRINT = "fingerprint"
 """The key of a checksum of the agent's pulls, by which a run that is made again is known for the same."""
 
+CURVES = {"curve": "curves", "violation_curve": "violation_curves"}
+"""The keys of a row's curves, and the tables that they go into."""
 
-NOTES = ("reading", "arm_names", "options", "decision", "cautions")
+RESERVED_COLUMNS = frozenset(
+    """agent seed seeds budget regret violation total best_arm_share path_regret any_feasible mean_loss worst_decile
+    correct undecided pulls risk_gap error error_rate error_low error_high behind_leader behind beyond_noise ranked best
+    verdict score""".split()  # noqa: SIM905
+) | {ARM_PULLS, COMPILED, FINGERPRINT, *CURVES}
+"""The names that rows and summaries use, and that no metric may take."""
+
+NOTES = ("reading", "arm_names", "options", "decision", "cautions", "fewest_pulls")
 """What a manifest says of the environment, beside the setting. None of it decides whether runs belong together."""
 
 
@@ -59,6 +68,8 @@ class Records:
     decision: Json = field(default_factory=dict)
     cautions: list[str] = field(default_factory=list)
     compiled: "pd.Series | None" = None
+    violation_curves: pd.DataFrame = field(default_factory=pd.DataFrame)
+    fewest_pulls: float | None = None
 
     @classmethod
     def of(
@@ -72,19 +83,34 @@ class Records:
     ) -> Self:
         """The results of these runs. A failed agent's are left out, since those that it survived would flatter it."""
         runs = pd.DataFrame([row for row in rows if row["agent"] not in failures])
-        curves = pd.DataFrame(index=runs.index)
-        if "curve" in runs:
-            curves = pd.DataFrame(np.stack(runs.pop("curve")), columns=checkpoints(setting["horizon"]).copy())
+        kept, steps = {key: notes[key] for key in NOTES if key in notes}, checkpoints(setting["horizon"]).copy()
+        for key, table in CURVES.items():
+            kept[table] = (
+                pd.DataFrame(np.stack(runs.pop(key)), columns=steps) if key in runs else pd.DataFrame(index=runs.index)
+            )
         fingerprints = runs.pop(FINGERPRINT) if FINGERPRINT in runs else None
         pulls = np.stack(runs.pop(ARM_PULLS)) if ARM_PULLS in runs else None
-        kept = {key: notes[key] for key in NOTES if key in notes}
         kept[COMPILED] = runs.pop(COMPILED) if COMPILED in runs else None
-        return cls(setting, arms, runs, curves, failures, versions, fingerprints, arm_pulls=pulls, **kept)
+        return cls(
+            setting,
+            arms,
+            runs,
+            failures=failures,
+            versions=versions,
+            fingerprints=fingerprints,
+            arm_pulls=pulls,
+            **kept,
+        )
 
     @property
     def notes(self) -> Json:
         """As `of` takes them."""
         return {key: getattr(self, key) for key in NOTES}
+
+    @property
+    def metrics(self) -> list[str]:
+        """The columns of `runs` that the user asked for."""
+        return list(self.setting.get("metrics", ()))
 
     @property
     def regime(self) -> str | None:
@@ -98,7 +124,9 @@ class Records:
 
     def rows(self) -> list[Row]:
         """The runs, as `of` takes them."""
-        curves = {"curve": list(self.curves.to_numpy())} if self.curves.size else {}
+        curves = {
+            key: list(getattr(self, table).to_numpy()) for key, table in CURVES.items() if getattr(self, table).size
+        }
         fingerprints = {} if self.fingerprints is None else {FINGERPRINT: self.fingerprints}
         pulls = {} if self.arm_pulls is None else {ARM_PULLS: list(self.arm_pulls)}
         compiled = {} if self.compiled is None else {COMPILED: self.compiled}

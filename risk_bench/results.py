@@ -36,11 +36,15 @@ class Results(Records):
     Attributes:
         setting: What was run: the `environment`, its `goal`, `risk`, `horizon` and so on.
         arms: Each arm's true `mean`, `risk` and `gap`; empty unless the arms are known and always the same.
+            Under a constraint also its value of that (`constraint`), its `violation`, and whether it `is_best`.
             Under contexts or drift, a row for each arm of each `context` or `phase`, with its `share` of the steps.
         runs: A row for each `agent` and `seed`, with its `regret` and `best_arm_share`. For identification: `correct`,
             `undecided`, `pulls`, `risk_gap`, and the `budget` if there is one. Where no true risks are known:
-            `realised_risk` and `mean_loss`.
+            `realised_risk` and `mean_loss`. Under a constraint also the `violation`, and `any_feasible`: whether any
+            arm was. Each of the user's metrics is a further column.
         curves: For each row of `runs`, the regret or the realised risk so far at the steps that head the columns.
+        violation_curves: Likewise, the violation so far.
+        fewest_pulls: At fixed confidence `theory.pulls_lower_bound`, if that is finite and was quick to find.
         failures: The error of each agent that raised one.
         versions: The versions of the packages that made the runs.
         fingerprints: For each row of `runs`, a checksum of its pulls. Runs made by 0.1.0 have none.
@@ -99,7 +103,7 @@ class Results(Records):
 
         Returns:
             For each step: any `context`; the agent's `action`; the `arm` that it pulled, as a position among the
-                columns of `pulls`; the `loss`; and the `regret` so far, where there is one.
+                columns of `pulls`; the `loss`; and the `regret` and the `violation` so far, where there are any.
         """
         if agent not in self.setting["agents"]:
             raise names.unknown("agent", agent, self.setting["agents"])
@@ -117,7 +121,9 @@ class Results(Records):
 
         `regret` is the mean over seeds, with a 95% interval from `regret_low` to `regret_high`; `worst_decile` is its
         mean over the worst tenth of them. Under mean-variance there is also the mean `path_regret`. Where no true risks
-        are known, `realised_risk` stands in the place of `regret`, beside the `mean_loss`.
+        are known, `realised_risk` stands in the place of `regret`, beside the `mean_loss`. Under a constraint
+        the `violation` and the `total` of the two have intervals too, and agents are ranked by that total. Each of the
+        user's metrics has its mean and an interval.
 
         For identification: `error_rate`, the share of runs with a wrong answer, and the mean `pulls`, each with a
         95% interval; and the share of runs that were `undecided`. Those make `pulls` a lower bound.
@@ -128,6 +134,22 @@ class Results(Records):
         are those that are not beaten, once some other is. `verdict` says all this in words.
         """
         return summaries.summary(self)
+
+    def pairwise(self, column: str | None = None) -> pd.DataFrame:
+        """The paired test of `summary`, for every pair of agents: a row for each `agent` and each `other` behind it.
+
+        `difference` is the other's mean score less the agent's, seed by seed. The score is the regret (plus any
+        violation), the error rate under a budget, or the pulls at fixed confidence. `beyond_noise` and the interval
+        from `difference_low` to `difference_high` share 5% among all the pairs; the `p_value` is the pair's own.
+        A pair with an agent that is not ranked has no figures, and its `verdict` says why.
+
+        Args:
+            column: Another column of `runs` to compare, such as one of your metrics. Lower counts as better.
+        """
+        comparable = self.runs.columns.difference(["agent", "seed", "budget"])
+        if column is not None and column not in comparable:
+            raise names.unknown("column", column, comparable)
+        return summaries.pairwise(self, column)
 
     @overload
     def plot(
@@ -163,6 +185,8 @@ class Results(Records):
     ) -> "Figure | Axes":
         """Draw the agents' results: on your axes, which are returned; or in a new figure, beside the arms.
 
+        Under a constraint a new figure shows the regret and the violation, and your axes their sum.
+
         An agent's colour and line style follow from its label, and no two lines share a marker.
 
         Args:
@@ -171,17 +195,19 @@ class Results(Records):
             ax: Where to draw.
             xscale: Such as "log".
             yscale: Such as "log".
-            lower_bound: Whether to draw `theory.regret_lower_bound`, which is asymptotic.
+            lower_bound: Whether to draw `theory.regret_lower_bound`, which is asymptotic. A plot of pulls has its
+                own lower bound anyway.
         """
         from .report import drawing, plots  # matplotlib is slow to import
 
+        lower_bound = lower_bound and self.fewest_pulls is None
         curves = {**(overlays or {}), **({"asymptotic lower bound": self._lower_bound()} if lower_bound else {})}
         drawn = plots.agents(ax, self, curves, xscale, yscale) if ax else plots.comparison(self, curves, xscale, yscale)
         return drawing.written(drawn, path)
 
     def _lower_bound(self) -> Callable[[Integers], ArrayLike]:
         if self.setting["goal"] != Regret.name or self.arms.empty or self.regime:
-            raise ValueError("the lower bound is on regret, with one set of known arms")
+            raise ValueError("the lower bound is on regret with no constraint, and needs one set of known arms")
         try:
             env = replaying.environment(self, self._origin)
         except ValueError:
@@ -230,7 +256,8 @@ class Results(Records):
                 *verdict,
                 *reading,
                 self.summary().to_string(),
-                *self.cautions,
+                *summaries.lower_bound(self),
+                *summaries.cautions(self),
                 *failures,
                 *summaries.uncompiled(self),
             ]

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import checks, ties
-from .checks import Flags, Floats, Integers
-from .measures import Measure
+from . import checks, constraints, ties
+from .checks import Flags, Integers
 from .problem import Answer, Problem
 from .scenarios import Instance
 
@@ -50,15 +49,9 @@ class AnswerKey:
         self.instance, risks = instance, instance.risks
         self._on_one_arm: dict[int, Verdict] = {}
         lenient, slack = problem.risk.relaxed(problem.epsilon)
-        self._lenient_risks = (risks if lenient is problem.risk else self._flattering(lenient)) - slack
-        self.feasible = np.ones(problem.n_arms, bool)
-        if problem.constraint and problem.limit is not None:
-            self.feasible = ties.at_most(self._flattering(problem.constraint), problem.limit)
+        self._lenient_risks = (risks if lenient is problem.risk else constraints.flattering(lenient, instance)) - slack
+        self.feasible = constraints.feasible(instance, problem)
         self.gaps = ties.gaps(np.maximum(risks, risks[self.feasible].min() if self.feasible.any() else risks.max()))
-
-    def _flattering(self, measure: Measure) -> Floats:
-        """The arms' true values, less what rounding may have added."""
-        return measure.of_each(self.instance.named) - [measure.rounding_error(arm) for arm in self.instance.arms]
 
     def judge(self, named: list[int]) -> Verdict:
         """The verdict on naming these arms; on none, that no arm is feasible."""

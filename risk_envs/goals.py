@@ -1,14 +1,15 @@
 """Goals. Each alone says when an episode ends, how it is scored, and which agents can play."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from . import checks, theory
+from . import checks, constraints, theory
 from .answers import Verdict
 from .checks import Floats, Integers, Numbers
 from .measures import MeanVariance, Measure
@@ -77,13 +78,13 @@ class Goal(ABC):
         """Whether the agent has ended the run."""
         return False
 
-    def facts_of(self, losses: Floats, gaps: Callable[[], Floats]) -> dict[str, np.ndarray]:
-        """The `facts` of a run whose steps had these losses and gaps."""
+    def facts_of(self, losses: Floats, costs: Callable[[], Floats]) -> dict[str, np.ndarray]:
+        """The `facts` of a run whose steps had these losses, and the `costs_of` of its environment."""
         return {}
 
     @abstractmethod
     def score(self, run: Run, checkpoints: Integers) -> Score:
-        """The run's figures. A `curve` among them has a value for each of the `checkpoints`, which are steps."""
+        """The run's figures. Any curve among them has a value for each of the `checkpoints`, which are steps."""
 
 
 @dataclass(frozen=True)
@@ -91,25 +92,63 @@ class Regret(Goal):
     """The sum of each step's gap."""
 
     name = "regret"
-    recorded = ("cumulative_risk_regret", "is_optimal")
+    recorded: ClassVar[tuple[str, ...]] = ("cumulative_risk_regret", "is_optimal")
 
     @staticmethod
     def account(loss: Numbers, gap: Numbers, regret: Numbers) -> dict[str, Numbers]:
         """The info on a step, or on many, from its loss, its gap, and the sum of the gaps up to it."""
         return {"loss": loss, "risk_regret": gap, "cumulative_risk_regret": regret, "is_optimal": gap == 0}
 
-    def facts_of(self, losses: Floats, gaps: Callable[[], Floats]) -> dict[str, np.ndarray]:
-        facts = self.account(losses, each := gaps(), each)
+    def facts_of(self, losses: Floats, costs: Callable[[], Floats]) -> dict[str, np.ndarray]:
+        facts = self.account(losses, each := costs(), each)
         each.cumsum(out=each)  # in place, as a run may be long
         return {key: facts[key] for key in self.recorded}
 
     def score(self, run: Run, checkpoints: Integers) -> Score:
-        regret, risk = run.facts["cumulative_risk_regret"], run.problem.risk
-        curve = regret[np.minimum(checkpoints, regret.size) - 1]  # level after an early end
-        score = {"regret": float(curve[-1]), "best_arm_share": float(run.facts["is_optimal"].mean()), "curve": curve}
-        if run.instance and isinstance(risk, MeanVariance):
+        curve, risk = _at(checkpoints, run.facts["cumulative_risk_regret"]), run.problem.risk
+        score: Score = {"regret": float(curve[-1]), "best_arm_share": float(run.facts["is_optimal"].mean())}
+        score["curve"] = curve
+        if run.instance and isinstance(risk, MeanVariance) and not run.problem.constraint:
             score["path_regret"] = theory.path_regret(run.losses, risk, float(run.instance.risks.min()))
         return score
+
+
+@dataclass(frozen=True)
+class ConstrainedRegret(Regret):
+    """The regret against the best feasible arm, and the sum of each step's violation of the limit."""
+
+    constraint: Measure | str | None
+    limit: float | None
+    name = "constrained regret"
+    recorded = (*Regret.recorded, "cumulative_violation")
+
+    def posed(self, problem: Problem) -> Problem:
+        return replace(super().posed(problem), constraint=self.constraint, limit=self.limit)  # type: ignore[arg-type]
+
+    @classmethod
+    def constrained_account(
+        cls, loss: Numbers, costs: Sequence[Numbers], regret: Numbers, violation: Numbers
+    ) -> dict[str, Numbers]:
+        """As `account`, from a step's `constraints.costs` and the sums of the first two."""
+        violations = {"violation": costs[1], "cumulative_violation": violation}
+        return cls.account(loss, costs[0], regret) | {"is_optimal": costs[2] > 0, **violations}
+
+    def facts_of(self, losses: Floats, costs: Callable[[], Floats]) -> dict[str, np.ndarray]:
+        each: list[Floats] = [*costs()]
+        facts: Mapping[str, ArrayLike] = self.constrained_account(losses, each, each[0].cumsum(), each[1].cumsum())
+        return {key: np.asarray(facts[key]) for key in self.recorded}
+
+    def score(self, run: Run, checkpoints: Integers) -> Score:
+        curve = _at(checkpoints, run.facts["cumulative_violation"])
+        score = super().score(run, checkpoints)
+        score |= {"violation": float(curve[-1]), "violation_curve": curve}
+        return score | (
+            {"any_feasible": bool(constraints.feasible(run.instance, run.problem).any())} if run.instance else {}
+        )
+
+
+def _at(checkpoints: Integers, sums: Floats) -> Floats:
+    return sums[np.minimum(checkpoints, sums.size) - 1]  # level after an early end
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from .envs.base import BanditEnv
 from .envs.layers import GymEnv, without_checks
 from .envs.vector.base import VectorBanditEnv
 from .envs.vector.best_arm import VectorBestArmEnv
-from .envs.vector.regret import VectorRiskBanditEnv
+from .envs.vector.regret import VectorConstrainedEnv, VectorRiskBanditEnv
 
 
 def make_vec(
@@ -42,7 +42,8 @@ def make_vec(
             f"{env} is not a bare risk-envs environment, and stepping its copies together would skip its own code; "
             "use gymnasium.vector.SyncVectorEnv, or put vector wrappers around the result"
         )
-    return (VectorBestArmEnv if bandit.goal.identifies else VectorRiskBanditEnv)(bandit, num_envs, autoreset_mode)
+    of_regret = VectorConstrainedEnv if bandit.problem.constraint else VectorRiskBanditEnv
+    return (VectorBestArmEnv if bandit.goal.identifies else of_regret)(bandit, num_envs, autoreset_mode)
 
 
 def one_copy(id_or_env: str, **options: object) -> GymEnv:

@@ -6,7 +6,10 @@ from os import PathLike
 
 from risk_envs import checks, names
 from risk_envs.checks import Numbers
+from risk_envs.envs.base import BanditEnv
+from risk_envs.envs.vector.base import VectorBanditEnv
 from risk_envs.files import Json
+from risk_envs.goals import ConstrainedRegret
 from risk_envs.measures import Measure
 from risk_envs.scenarios import Scenario
 from risk_envs.scenarios.instance import data_hash
@@ -25,6 +28,15 @@ class Learnt:
 
     memory: Memory
     moments: Moments = field(default_factory=Moments)
+
+
+def refuse_constraint(bandit: BanditEnv | VectorBanditEnv | None, risk: Measure | str | None) -> None:
+    """Raise if a reward by the bandit's own measure would lead a learner past its limit."""
+    if risk is None and bandit and isinstance(bandit.goal, ConstrainedRegret):
+        raise ValueError(
+            "RiskReward pays by one measure, and would lead a learner to an arm that breaks the constraint; "
+            "name the measure to pay by, as in risk='mean-cvar:0.95', or make the environment without a constraint"
+        )
 
 
 class RewardRule:

@@ -5,7 +5,7 @@ from risk_envs.measures import Measure
 
 from .base import LossWrapper
 from .keys import Key
-from .reward_rule import RewardRule
+from .reward_rule import RewardRule, refuse_constraint
 from .stack import Pull
 
 
@@ -18,7 +18,7 @@ class RiskReward(LossWrapper, RewardRule):
 
     Args:
         env: One of ours, or any bandit with discrete actions and no state. The loss is minus its reward.
-        risk: The measure; by default the environment's.
+        risk: The measure; by default the environment's. Under a constraint it must be given.
         signal: "estimate", the arm's risk as estimated so far, with some hope for an arm that is seldom pulled. Or
             "surrogate", a cost of this very loss whose mean is the risk. By default the first, unless the arms are
             drawn anew: an estimate that restarts can be gamed.
@@ -49,7 +49,7 @@ class RiskReward(LossWrapper, RewardRule):
         key: Key | None = None,
     ) -> None:
         super().__init__(env, risk, key, signal=signal, relative=relative, window=window)
-        bandit = self._stack.bandit
+        refuse_constraint(bandit := self._stack.bandit, risk)
         self._set_rule(signal, relative, window, bandit.scenario if bandit else None, self._stack.identifies)
 
     def _begin_episode(self, seed: int | None, other_arms: bool) -> None:

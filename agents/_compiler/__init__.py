@@ -1,11 +1,20 @@
 """Everything that extends numba or touches its private interfaces. The rest of the package uses only these names."""
 
-from .c_functions import call_curve, call_routine, compiled_curve, compiled_routine, python_routine
+from .c_functions import (
+    call_curve,
+    call_routine,
+    call_sample_function,
+    compiled_curve,
+    compiled_routine,
+    python_routine,
+    sample_function,
+)
 from .formulas import translated
 from .generator import addresses, generator_at
 from .jit import (
     Entry,
     Kernel,
+    allocating,
     inlined,
     is_built_in,
     kernel,
@@ -13,6 +22,7 @@ from .jit import (
     shared,
     spliced,
     vectorised,
+    with_helpers,
     with_options,
 )
 from .pointers import Pinned, Pointer, array_at, declare, floats_at, move, pointee, pointer_maker, read_only, writer

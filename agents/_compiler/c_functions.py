@@ -19,11 +19,14 @@ from risk_envs.measures.formula import Formula
 
 from .cache import with_cache
 from .formulas import translated
-from .jit import Kernel, compile_alone, is_built_in
+from .jit import Kernel, compile_alone, is_built_in, spliced
+from .pointers import array_at
 
 _FLOAT, _INT, _FLOATS = numba.float64, numba.int64, numba.types.CPointer(numba.float64)
 _ROUTINE, _CURVE = _FLOAT(_FLOATS, _FLOATS, _INT, _FLOATS, _INT), _FLOAT(_FLOAT, _FLOATS, _INT)
 _RELAY = _FLOAT(numba.intp, numba.intp, _INT, numba.types.CPointer(_INT), _INT)  # a routine that reads bare addresses
+_ADDRESSES = numba.intp, numba.intp, _INT
+_OF_A_SAMPLE = _FLOAT(*_ADDRESSES, *_ADDRESSES, _FLOAT, _FLOAT, _FLOAT)
 _built_in: dict[str, dict[str, Any]] = {}
 
 
@@ -42,6 +45,19 @@ def _caller(signature: Any) -> Any:
 
 
 call_routine, call_curve, _call_python = _caller(_ROUTINE), _caller(_CURVE), _caller(_FLOAT())
+call_sample_function = _caller(_OF_A_SAMPLE)
+
+
+def sample_function(name: str, function: Kernel) -> int:
+    """The address of a built-in `f(atoms, weights, routine, x, y, z)`. Callers spread out the first three."""
+
+    def build() -> Kernel:
+        inner = spliced(function)
+        return lambda atoms, weights, size, routine, parameters, count, x, y, z: inner(
+            array_at(atoms, size), array_at(weights, size), (routine, parameters, count), x, y, z
+        )
+
+    return _c_function(name, build, _OF_A_SAMPLE).address
 
 
 def compiled_routine(formula: Formula) -> Any:

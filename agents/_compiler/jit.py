@@ -56,6 +56,22 @@ def allocating(function: Kernel) -> Kernel:
     return numba.njit(distinct(function), _nrt=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
+def with_helpers(function: Kernel, compiler: Callable[[Kernel], Kernel], **replaced: Kernel) -> Kernel:
+    """A plain function as a kernel, with the plain functions that it calls. Those named in `replaced` give way."""
+    made: dict[Kernel, Kernel] = {}
+
+    def compiled(plain: Any) -> Kernel:
+        if plain not in made:
+            read = {name: plain.__globals__.get(name) for name in plain.__code__.co_names}
+            helpers = {
+                name: replaced.get(name) or compiled(each) for name, each in read.items() if inspect.isfunction(each)
+            }
+            made[plain] = compiler(distinct(plain, plain.__globals__ | helpers))
+        return made[plain]
+
+    return compiled(function)
+
+
 def distinct(function: Kernel, namespace: dict[str, object] | None = None) -> Kernel:
     """A copy with a name of its own, and with other globals if a `namespace` is given.
 

@@ -13,15 +13,14 @@ import numpy as np
 
 from risk_envs import Problem
 from risk_envs.checks import Floats
-from risk_envs.measures.formula import Formula
 
-from .._compiler import Kernel, inlined, kernel, translated
-from . import anchors, draw_bounds, tree, variates
+from .._compiler import Kernel, inlined, kernel
+from . import anchors, tree, variates
 from .anchors import Anchoring
 from .atoms import Atoms
 from .draw_bounds import Bounding
 from .loops import Rule
-from .measure import MOMENTS, OTHER, RANKED, CompiledMeasure, valued
+from .measure import OTHER, CompiledMeasure, valued
 from .statistics import Statistics, break_tie, clearly_below, statistics
 from .tree import Forest
 from .types import Record, Records, RngState
@@ -77,32 +76,53 @@ def _catch_up(stats: Statistics, posteriors: Posteriors) -> None:
         _insert(posteriors, np.int64(stats.logged_arms[step]), stats.logged_losses[step])
 
 
-def _starter(bounding: Bounding) -> Kernel:
+@inlined
+def _start(stats: Statistics, posteriors: Posteriors, arm: int) -> None:
+    """Begin a draw in which the arm's losses are one block. An arm that is simply to be pulled has no block at all."""
+    block, draw, root = posteriors.blocks[arm], posteriors.draws[arm], posteriors.forest.nodes[arm]
+    draw.anchor = 0.0 if posteriors.prior.size else stats.arms[arm].score
+    if root.size == 0 or draw.anchor == -math.inf:
+        block.node, draw.lower, draw.upper, draw.widest = -1, -math.inf, -math.inf, 0.0
+        return
+    block.node, block.following, block.mass, block.above, draw.centre = arm, -1, 1.0, 0.0, stats.arms[arm].mean
+    if posteriors.prior.size == 0:
+        block.mass = math.exp(math.log(variates.uniform(stats.rng)) / root.size)  # Beta(N, 1)
+        draw.anchor, draw.anchor_mass = valued(posteriors.measure, draw.anchor), 1 - block.mass
+
+
+def _bounder(bounding: Bounding) -> Kernel:
     mark, weigh, close = bounding.mark, bounding.weigh, bounding.close
 
     @inlined
-    def start(stats: Statistics, posteriors: Posteriors, arm: int) -> None:
-        block, draw, root = posteriors.blocks[arm], posteriors.draws[arm], posteriors.forest.nodes[arm]
-        draw.anchor = 0.0 if posteriors.prior.size else stats.arms[arm].score
-        if root.size == 0 or draw.anchor == -math.inf:
-            draw.lower, draw.upper, draw.widest = -math.inf, -math.inf, 0.0
+    def bound(posteriors: Posteriors, arm: int) -> None:
+        """Bound the risk by the blocks that the draw has so far."""
+        measure, draw, anchor, index = posteriors.measure, posteriors.draws[arm], posteriors.blocks[-1], arm
+        if posteriors.blocks[arm].node < 0:
             return
-        block.node, block.following, block.mass, draw.centre = arm, -1, 1.0, stats.arms[arm].mean
-        if posteriors.prior.size == 0:
-            block.mass = math.exp(math.log(variates.uniform(stats.rng)) / root.size)  # Beta(N, 1)
-            draw.anchor, draw.anchor_mass = valued(posteriors.measure, draw.anchor), 1 - block.mass
-        block.above = block.weight_above = block.gain_above = 0.0
-        block.weight_through, block.gain_through = mark(posteriors.measure, block.mass)
-        weigh(posteriors.measure, draw, block, root.low, root.high)
-        anchor = posteriors.blocks[-1]
+        marks = mark(measure, posteriors.blocks[arm].above + posteriors.blocks[arm].mass)
         anchor.mass, anchor.weight_through, anchor.gain_through = draw.anchor_mass, 1.0, 1.0
-        anchor.weight_above, anchor.gain_above = block.weight_through, block.gain_through
-        weigh(posteriors.measure, draw, anchor, draw.anchor, draw.anchor)
-        draw.anchored, draw.widest = anchor.least, block.doubt
-        draw.lower, draw.upper = anchor.least + block.least, anchor.least + block.least + block.doubt
+        anchor.weight_above, anchor.gain_above = marks
+        weigh(measure, draw, anchor, draw.anchor, draw.anchor)
+        lower, doubt, widest = anchor.least, 0.0, 0.0
+        while index >= 0:
+            block = posteriors.blocks[index]
+            block.weight_through, block.gain_through = marks
+            marks, node = (
+                mark(measure, block.above) if block.following >= 0 else (0.0, 0.0),
+                posteriors.forest.nodes[block.node],
+            )
+            block.weight_above, block.gain_above = marks
+            weigh(measure, draw, block, node.low, node.high)
+            lower, doubt, widest, index = (
+                lower + block.least,
+                doubt + block.doubt,
+                max(widest, block.doubt),
+                block.following,
+            )
+        draw.anchored, draw.lower, draw.upper, draw.widest = anchor.least, lower, lower + doubt, widest
         close(posteriors, arm)
 
-    return start
+    return bound
 
 
 def _refiner(bounding: Bounding) -> Kernel:
@@ -143,22 +163,16 @@ def _refiner(bounding: Bounding) -> Kernel:
     return refine
 
 
-@cache
-def _rule(bounding: Bounding) -> Rule:
-    start, refine = _starter(bounding), _refiner(bounding)
-
-    @kernel
-    def winner(stats: Statistics, posteriors: Posteriors) -> int:
+def _tournament(refine: Kernel) -> Kernel:
+    @inlined
+    def winner(stats: Statistics, posteriors: Posteriors, free: int) -> int:
         """Each arm in turn challenges the best so far. The most pulled goes first, so few need a narrow interval."""
-        _catch_up(stats, posteriors)
-        anchors.place(stats, posteriors.anchoring)
         n_arms, favourite = stats.arms.size, 0
         for arm in range(n_arms):
-            start(stats, posteriors, arm)
             record, leader = stats.arms[arm], stats.arms[favourite]
             if not record.masked and (leader.masked or record.pulls > leader.pulls):
                 favourite = arm
-        best, tied, free = favourite, 1, n_arms
+        best, tied = favourite, 1
         for arm in range(n_arms):
             while arm != favourite and not stats.arms[arm].masked:
                 holder, rival = posteriors.draws[best], posteriors.draws[arm]
@@ -174,15 +188,58 @@ def _rule(bounding: Bounding) -> Rule:
                 free = refine(stats.rng, posteriors, best if holder.widest > 0 and not vaguer else arm, free)
         return best
 
-    return Rule(f"dirichlet.{bounding.name}", lambda history, rng, posteriors: winner(statistics(history), posteriors))
+    return winner
 
 
-def rule(measure: CompiledMeasure, formula: Formula | None) -> Rule:
-    """The rule that suits the measure."""
-    if formula and formula.kinked:
-        return _rule(draw_bounds.kinked(formula.owner.__name__, translated(formula).kernel("distortion")))
-    if measure.kind == RANKED and formula and formula.concave:
-        return _rule(draw_bounds.CONCAVE)
-    if measure.kind == RANKED:
-        return _rule(draw_bounds.TWO_SIDED if measure.gain_distortion else draw_bounds.RANKED)
-    return _rule(draw_bounds.MOMENTS if measure.kind == MOMENTS else draw_bounds.GENERAL)
+@cache
+def rule(bounding: Bounding) -> Rule:
+    """Pulls the lowest drawn risk."""
+    bound, winner = _bounder(bounding), _tournament(_refiner(bounding))
+
+    @kernel
+    def choose(stats: Statistics, posteriors: Posteriors) -> int:
+        _catch_up(stats, posteriors)
+        anchors.place(stats, posteriors.anchoring)
+        for arm in range(stats.arms.size):
+            _start(stats, posteriors, arm)
+            bound(posteriors, arm)
+        return winner(stats, posteriors, stats.arms.size)
+
+    return Rule(f"dirichlet.{bounding.name}", lambda history, rng, posteriors: choose(statistics(history), posteriors))
+
+
+@cache
+def constrained_rule(of_risk: Bounding, of_constraint: Bounding) -> Rule:
+    """One draw serves both measures: it is refined until its side of the limit shows, and then weighed anew.
+
+    The option `limited` is the same `Posteriors`, with the constraint's measure.
+    """
+    bound_risk, lowest_risk = _bounder(of_risk), _tournament(_refiner(of_risk))
+    bound, refine = _bounder(of_constraint), _refiner(of_constraint)
+    lowest_constraint = _tournament(refine)
+
+    @kernel
+    def choose(stats: Statistics, posteriors: Posteriors, limited: Posteriors, limit: float) -> int:
+        _catch_up(stats, posteriors)
+        anchors.place(stats, posteriors.anchoring)
+        free, is_any_feasible = stats.arms.size, False
+        for arm in range(stats.arms.size):
+            _start(stats, posteriors, arm)
+            bound(limited, arm)
+            draw, is_allowed = posteriors.draws[arm], not stats.arms[arm].masked
+            while is_allowed and draw.widest > 0 and draw.upper > limit and not clearly_below(limit, draw.lower):
+                free = refine(stats.rng, limited, arm, free)
+            is_any_feasible |= is_allowed and not clearly_below(limit, draw.lower)
+        if not is_any_feasible:
+            return lowest_constraint(stats, limited, free)
+        for arm, draw in enumerate(posteriors.draws):
+            if clearly_below(limit, draw.lower):
+                draw.lower, draw.upper, draw.widest = math.inf, math.inf, 0.0
+            else:
+                bound_risk(posteriors, arm)
+        return lowest_risk(stats, posteriors, free)
+
+    return Rule(
+        f"dirichlet.{of_risk.name}.{of_constraint.name}",
+        lambda history, rng, posteriors, limited: choose(statistics(history), posteriors, limited, history.limit),
+    )

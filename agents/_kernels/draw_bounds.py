@@ -4,7 +4,10 @@ import math
 from functools import cache
 from typing import NamedTuple
 
-from .._compiler import Kernel, inlined
+from risk_envs.measures.formula import Formula
+
+from .._compiler import Kernel, inlined, translated
+from . import measure as kinds
 from .measure import OTHER, CompiledMeasure, combine_moments, curve_at, risk_of
 from .types import Record, State
 
@@ -158,3 +161,12 @@ CONCAVE = Bounding("concave", _mark_ranked, _weigh_ranked, _close_concave, 1 / 3
 TWO_SIDED = Bounding("two-sided", _mark_two_sided, _weigh_two_sided, _as_summed, 1 / 3)
 MOMENTS = Bounding("moments", _no_marks, _weigh_moments, _close_moments, 1 / 3)
 GENERAL = Bounding("general", _no_marks, _weigh_any, _close_any, 1 / 6)
+
+
+def suiting(measure: CompiledMeasure, formula: Formula | None) -> Bounding:
+    """The tightest bounding that holds for the measure."""
+    if formula and formula.kinked:
+        return kinked(formula.owner.__name__, translated(formula).kernel("distortion"))
+    if measure.kind == kinds.RANKED:
+        return CONCAVE if formula and formula.concave else TWO_SIDED if measure.gain_distortion else RANKED
+    return MOMENTS if measure.kind == kinds.MOMENTS else GENERAL

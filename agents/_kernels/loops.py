@@ -35,6 +35,8 @@ class Rule:
         choose: A plain function if it is built in; a user's is a kernel already.
         observe: The same.
         choose_pending: A form of `choose` that counts pending choices, if a plain run should be spared compiling that.
+        resume: `resume(history, **options)` is called after `observe` has paused. Heavy work belongs there, since it
+            is compiled once, and not into each loop.
         constants: Options that are compiled in.
     """
 
@@ -45,6 +47,7 @@ class Rule:
         observe: Kernel = _ignore,
         *,
         choose_pending: Kernel | None = None,
+        resume: Kernel | None = None,
         constants: Mapping[str, object] = {},
     ) -> None:
         asked = [*inspect.signature(choose).parameters][2:] + [*inspect.signature(observe).parameters][3:]
@@ -62,6 +65,11 @@ class Rule:
             Entry(f"{name}.{loop.__name__}", loop, brief=loop in loops[:2], cached=built_in) for loop in loops
         )
         self.write = writer(name, built_in)
+        self.resume = resume and Entry(f"{name}.resume", _resuming(bound(resume, "history")))
+
+
+def _resuming(resume: Kernel) -> Kernel:
+    return lambda pinned: resume(history_at(pointee(pinned)[0]), pointee(pinned)[2])
 
 
 def _checked(choose: Kernel, rng_at: Kernel) -> Kernel:

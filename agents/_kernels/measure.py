@@ -1,6 +1,10 @@
 """Any risk measure as function pointers, so that one compiled agent serves them all."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from risk_envs.checks import Floats
 from risk_envs.measures import Measure
@@ -20,6 +24,9 @@ from .._compiler import (
 
 RANKED, MOMENTS, MONOTONE, OTHER = range(4)
 """What a kernel may assume of a measure: rank-dependent, mean-variance, only monotone, or nothing."""
+
+Routine = tuple[int, int, int]
+"""The address of a measure's `risk`, and the address and the number of its parameters."""
 
 
 class CompiledMeasure(NamedTuple):
@@ -60,6 +67,23 @@ class MeasureLink:
                 MeasureLink._last = measure, native, functions
         self._kept.append(functions)
         return native or self._in_python(measure)
+
+    def whole(self, measure: Measure) -> CompiledMeasure:
+        """The measure as one routine on weighted atoms, with no curves or moments for a kernel to work on."""
+        formula = measure.as_formula()
+        native, functions = _native(replace(formula, curves=(), gamma=None)) if formula else (None, None)
+        self._kept += [native, functions]
+        return native._replace(kind=MONOTONE if measure.monotone else OTHER) if native else self._in_python(measure)
+
+    def routine(self, measure: Measure) -> Routine:
+        """The `whole` measure as bare addresses."""
+        whole = self.whole(measure)
+        return whole.routine, whole.parameters.ctypes.data, whole.parameters.size
+
+    def numbers(self, values: Sequence[float]) -> Routine:
+        """Parameters with no routine."""
+        self._kept.append(parameters := np.array(values, np.float64))
+        return 0, parameters.ctypes.data, parameters.size
 
     def _in_python(self, measure: Measure) -> CompiledMeasure:
         address, parameters, server = python_routine(measure, self.errors)

@@ -31,6 +31,10 @@ class PlugIn(NamedTuple):
         stores = Forest.empty(n_arms, capacity), Atoms.empty(capacity), np.empty(capacity + 1, np.int32)
         return cls(measure, *stores, np.zeros(n_arms, _KEPT))
 
+    def under(self, measure: CompiledMeasure) -> "PlugIn":
+        """The same trees, for a second measure."""
+        return self._replace(measure=measure, kept=np.zeros_like(self.kept))
+
 
 @inlined
 def catch_up(stats: Statistics, plug_in: PlugIn) -> None:

@@ -122,3 +122,17 @@ def leading(store: SortedLosses, arm: int, count: int) -> int:
     if span.in_order < count or span.sifted < span.size:
         _put_in_order(store, arm, count)
     return span.start
+
+
+@kernel
+def count_from(store: SortedLosses, arm: int, least: float) -> int:
+    """How many of the arm's losses are at least this. They are brought into order, at the start of its span."""
+    span = store.spans[arm]
+    start = leading(store, arm, max(span.in_order // 2, 1))
+    while span.in_order < span.size and store.losses[start + span.in_order - 1] >= least:
+        leading(store, arm, min(2 * span.in_order, span.size))
+    count, left = 0, span.in_order
+    while left:
+        half = left // 2
+        count, left = (count + left - half if store.losses[start + count + half] >= least else count), half
+    return count

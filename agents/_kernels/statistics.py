@@ -20,7 +20,7 @@ RUNNING, PAUSED, STOPPED = range(3)
 
 _ARM = np.dtype(
     [(name, "i8") for name in ("pulls", "masked", "named")]
-    + [(name, "f8") for name in ("mean", "squares", "lowest", "highest", "score")]
+    + [(name, "f8") for name in ("mean", "squares", "lowest", "highest", "score", "constraint")]
 )
 _TOTAL = np.dtype(
     [(name, "i8") for name in ("steps", "observed", "status", "redraws", "replay_end", "longest_wait")]
@@ -32,8 +32,8 @@ class Statistics(NamedTuple):
     """The sums of a log, beside the log's own arrays and the random state.
 
     Attributes:
-        arms: A record for each arm. `squares` sums the squared deviations, `named` marks the answer, and `score` is
-            scratch for `lowest_score`. `masked` is 0 except during a choice.
+        arms: A record for each arm. `squares` sums the squared deviations, `named` marks the answer, and `score` and
+            `constraint` are scratch for a choice. `masked` is 0 except during a choice.
         total: One record. The rule has `observed` so many of the `steps`, and chooses nothing before `replay_end`.
             No loss is awaited for more than `longest_wait` steps and a margin.
     """
@@ -134,6 +134,24 @@ def lowest_score(stats: Statistics) -> int:
         elif not clearly_below(arms[best].score, arms[arm].score):
             best, tied = break_tie(stats, best, arm, tied)
     return best
+
+
+@inlined
+def keep_as_constraints(stats: Statistics) -> None:
+    """Set the scores aside, as the arms' values of the constraint's measure."""
+    for record in stats.arms:
+        record.constraint = record.score
+
+
+@inlined
+def heed_limit(stats: Statistics, limit: float) -> None:
+    """Put the arms whose `constraint` exceeds the limit last. If all the allowed ones do, that becomes their score."""
+    is_any_feasible = False
+    for record in stats.arms:
+        is_any_feasible |= not (record.masked or clearly_below(limit, record.constraint))
+    for record in stats.arms:
+        if clearly_below(limit, record.constraint):
+            record.score = math.inf if is_any_feasible else record.constraint
 
 
 @inlined

@@ -97,7 +97,7 @@ class ThirdParty(Learner):
         self.agent.seed = seed
         super().reseed(seed)
 
-    def recommend(self) -> int:
+    def recommend(self) -> int | None:
         self.require_data()
         return self.agent.recommend() if hasattr(self.agent, "recommend") else super().recommend()
 

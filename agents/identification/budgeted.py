@@ -7,7 +7,7 @@ import numpy as np
 from risk_envs import Problem, heavy_tails, names
 from risk_envs.checks import Floats, Integers
 
-from ..needs import BUDGET, Need
+from ..needs import BLEND, BUDGET, Need
 from ..rules import IdentificationAgent
 from .phased import Round
 
@@ -39,8 +39,7 @@ class BudgetedAgent(IdentificationAgent):
         if unused := given.keys() - _SETTINGS[estimator]:
             raise ValueError(f"{unused.pop()} has no effect on the estimator {estimator!r}")
         if estimator != "empirical":
-            blend = Need(f"the mean, CVaR or mean-CVaR for estimator={estimator}", _is_blend)
-            self._require(problem, blend)
+            self._require(problem, BLEND._replace(what=f"{BLEND.what} for estimator={estimator}"))
             getattr(heavy_tails, estimator)(problem.risk, [0.0], **given)  # so that bad settings fail now
         self._options = {"estimator": estimator, **settings}
         super().__init__(problem, seed)
@@ -60,7 +59,3 @@ def estimated_risks(ended: Round, arms: Integers, estimator: str, **settings: An
         scale = max(np.quantile(distances, getattr(risk, "alpha", 0.95)), distances.mean())
     given.setdefault("scale", float(scale) or 1.0)
     return np.array([getattr(heavy_tails, estimator)(risk, sample, **given) for sample in samples])
-
-
-def _is_blend(problem: Problem) -> bool:
-    return problem.risk.as_blend() is not None

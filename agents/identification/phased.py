@@ -89,8 +89,8 @@ class Round:
         self.learner.link.raise_errors()
         return found
 
-    def request(self, arms: Integers, target: int) -> None:
-        self.plan.request_all(arms, target, self.pulls)
+    def request(self, arms: Integers, targets: Integers | int) -> None:
+        self.plan.request_all(arms, targets, self.pulls)
 
     def answer(self, arms: Integers) -> None:
         self.learner.stats.arms["named"][arms], self.learner.stats.total["status"] = True, STOPPED

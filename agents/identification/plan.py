@@ -35,12 +35,13 @@ class Plan(NamedTuple):
     tie_order: Integers
     status: Records
 
-    def request_all(self, arms: Integers, target: int, pulls: Integers) -> None:
-        """From Python: start a round that brings each of `arms` to `target` pulls."""
-        owing = arms[pulls[arms] < target]
-        self.arms["target"][owing] = target
+    def request_all(self, arms: Integers, targets: Integers | int, pulls: Integers) -> None:
+        """From Python: start a round that brings each of `arms` to its target of pulls."""
+        owed = targets - pulls[arms]
+        owing, owed = arms[owed > 0], owed[owed > 0]
+        self.arms["target"][owing] = pulls[owing] + owed
         self.queue[: owing.size] = owing[np.argsort(self.arms["tie_rank"][owing])]
-        self.status[0] = (target - pulls[owing]).sum(), owing.size, 0, self.status["round"][0] + 1
+        self.status[0] = owed.sum(), owing.size, 0, self.status["round"][0] + 1
 
 
 def program(

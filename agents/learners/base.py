@@ -177,12 +177,18 @@ class Learner:
         for name in ("generator", "tie_ranks"):
             vars(self).pop(name, None)
 
-    def recommend(self) -> int:
-        """The arm of lowest estimated risk, among those of which enough is known."""
+    def recommend(self) -> int | None:
+        """The arm of lowest estimated risk, among those that look feasible and of which enough is known."""
         self.require_data()
         pulls = self.stats.arms["pulls"]
-        arms = np.flatnonzero(~pending.is_unknown(pulls, pulls.max()))
-        return int(self.ranked(arms, self.estimates(self.objective, arms))[0])
+        arms = self.seemingly_feasible(np.flatnonzero(~pending.is_unknown(pulls, pulls.max())))
+        return int(self.ranked(arms, self.estimates(self.objective, arms))[0]) if arms.size else None
+
+    def seemingly_feasible(self, arms: Integers) -> Integers:
+        """The arms, among these, whose losses so far meet the problem's constraint."""
+        if self.problem.constraint is None or self.problem.limit is None:
+            return arms
+        return arms[ties.at_most(self.estimates(self.problem.constraint, arms), self.problem.limit)]
 
     def require_data(self) -> None:
         """Raise if there is nothing to recommend by."""

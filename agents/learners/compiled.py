@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from risk_envs import Problem, ties
+from risk_envs import Problem
 from risk_envs.checks import Flags, Integers
 from risk_envs.measures import Measure
 
@@ -35,6 +35,7 @@ class Program(NamedTuple):
     Attributes:
         options: The values of the rule's options. Its state is in arrays among them, with room for the log's capacity.
         reads_losses: Whether it asks its history for a risk, a quantile or the losses.
+        called: Which of the history's `risk_of`, `constraint_of` and `kinf` it calls.
         resume: Called with the learner whenever the rule has paused.
         objective: The measure that it minimises, if that is not the problem's.
         contenders: A live view of which arms it may yet name.
@@ -43,6 +44,7 @@ class Program(NamedTuple):
     rule: Rule
     options: Mapping[str, Any] = {}
     reads_losses: bool = False
+    called: tuple[str, ...] = ()
     resume: Callable[["CompiledLearner"], None] | None = None
     objective: Measure | None = None
     contenders: Flags | slice = slice(None)
@@ -82,16 +84,12 @@ class CompiledLearner(Learner):
         arms = self.seemingly_feasible(np.arange(self.problem.n_arms)[self.program.contenders])
         return self.ranked(arms, self.estimates(self.problem.risk, arms))[: self.problem.m]
 
-    def seemingly_feasible(self, arms: Integers) -> Integers:
-        """The arms, among these, whose losses so far meet the problem's constraint."""
-        if self.problem.constraint is None or self.problem.limit is None:
-            return arms
-        return arms[ties.at_most(self.estimates(self.problem.constraint, arms), self.problem.limit)]
-
     def start_rule(self, has_grown: bool = False) -> None:
         """Set the rule up anew. It takes over the old state if that is only to have more room."""
-        program, n_arms = self._set_up(self), self.problem.n_arms
-        stores = Stores.empty(self.measure, n_arms, self.log.capacity) if program.reads_losses else ()
+        program = self._set_up(self)
+        stores = (
+            Stores.empty(self.problem, self.link, self.log.capacity, program.called) if program.reads_losses else ()
+        )
         options = (*[program.options[name] for name in program.rule.options],)
         if has_grown:
             _copy_into(options, self._pinned.value[2])  # the stores catch up with the log by themselves
@@ -192,9 +190,12 @@ class CompiledLearner(Learner):
 
     def _resume(self) -> None:
         self.link.raise_errors()
-        if self.program.resume and self.stats.status == PAUSED:
+        if self.stats.status == PAUSED:
             self.stats.total["status"] = RUNNING
-            self.program.resume(self)
+            if self.program.rule.resume:
+                self.program.rule.resume.call(self._pinned)
+            if self.program.resume:
+                self.program.resume(self)
 
     def _recover(self) -> None:
         """After a kernel was cut short. If a measure's error made it fail, that is raised as the cause."""

@@ -23,6 +23,7 @@ from ..log import Decisions
 from .base import Learner
 from .compiled import CompiledLearner, Done, Program
 
+_ON_DEMAND = ("risk_of", "constraint_of", "kinf")
 _WRITE_HISTORY = writer("history")
 _INTERPRETED = Rule("interpreted", lambda history, rng: 0, lambda history, arm, loss: pause(history))
 
@@ -38,6 +39,7 @@ class FrozenRule(Value):
             key: frozen(np.array(each) if isinstance(each, list) else each, compiled) for key, each in options.items()
         }
         self.name, self.answers = functions[0].__name__, any(calls_method(each, "answer") for each in functions)
+        self._called = tuple(name for name in _ON_DEMAND if any(calls_method(each, name) for each in functions))
         # Handing text over would leak memory on every call, so it is compiled in.
         self._texts = {key: each for key, each in self.options.items() if _holds_text(each)}
         if compiled:
@@ -47,12 +49,13 @@ class FrozenRule(Value):
     def program(self, learner: "UserLearner") -> Program:
         """Compiles once for each state of the functions and each type of the options."""
         if not self.is_compiled:
-            return Program(_INTERPRETED, reads_losses=True, resume=UserLearner.interpret_observe)
+            return Program(_INTERPRETED, reads_losses=True, called=self._called, resume=UserLearner.interpret_observe)
         if not self._slot:
-            parts = Parts.of(learner.problem, learner.stats, Stores.empty(learner.measure, 1, 1), learner.notes)
+            stores = Stores.empty(learner.problem, learner.link, 1, ())
+            parts = Parts.of(learner.problem, learner.stats, stores, learner.notes)
             kernels = compile_rule(self.functions, _pinned_history(parts), self.options)
             self._slot.append(Rule(self.name, *kernels, constants=self._texts))
-        return Program(self._slot[0], self.options, reads_losses=True)
+        return Program(self._slot[0], self.options, reads_losses=True, called=self._called)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (cloudpickle.dumps((self.functions, self.n_notes, self.options, self.is_compiled)),)

@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from risk_envs import Problem
 from risk_envs.checks import Floats
 from risk_envs.measures import Measure, VaR
 
-from .._compiler import kernel, spliced
+from .._compiler import Kernel, inlined, kernel, spliced
 from .._kernels import anchors, confidence_band, sorted_losses
 from .._kernels.anchors import Anchoring
 from .._kernels.atoms import Atoms
 from .._kernels.loops import Rule
 from .._kernels.measure import MOMENTS, OTHER, CompiledMeasure, combine_moments
 from .._kernels.sorted_losses import SortedLosses
-from .._kernels.statistics import Statistics, choices, lowest_score, statistics
+from .._kernels.statistics import Statistics, choices, heed_limit, keep_as_constraints, lowest_score, statistics
 from .._kernels.types import Record, Records
 from ..history import History
+from ..learners.compiled import CompiledLearner
 
 _NARROWED = ("level", "anchor", "narrowed", "counted", "counted_on")
 _BOUND = np.dtype([(name, "f8") for name in ("value", "forced", "due", "renewed", "root", *_NARROWED)])
@@ -37,7 +37,7 @@ class Band(NamedTuple):
 
     `renewed` is the step at which it last was, and `root` the square root of the arm's pulls. `forced` is the
     bound under forced exploration. `narrowed` is the bound of the last `level` and `anchor`, on `counted_on` losses,
-    with so many pending choices `counted` as pulls.
+    with so many pending choices `counted` as pulls. `limit` is NaN unless the band is on the constraint's measure.
     """
 
     measure: CompiledMeasure
@@ -48,9 +48,14 @@ class Band(NamedTuple):
     refresh: float
     anchoring: Anchoring
     caution: float
+    limit: float
 
     @classmethod
-    def empty(cls, measure: CompiledMeasure, problem: Problem, capacity: int, refresh: float, anchor: str) -> "Band":
+    def empty(cls, learner: CompiledLearner, refresh: float, anchor: str, faces_limit: bool = False) -> "Band":
+        problem, capacity = learner.problem, learner.log.capacity
+        measure = learner.link.compiled(
+            risk := problem.constraint if faces_limit and problem.constraint else problem.risk
+        )
         bounds = np.array([(-math.inf, -math.inf, 1, -math.inf, 0, 0, 0, 0, 0, 0)] * problem.n_arms, _BOUND)
         stores = SortedLosses.empty(problem.n_arms, capacity), Atoms.empty(capacity)
         return cls(
@@ -60,7 +65,8 @@ class Band(NamedTuple):
             np.zeros(1),
             refresh,
             Anchoring.of(anchor, measure, problem),
-            _caution(problem.risk, measure.reach),
+            _caution(risk, measure.reach),
+            problem.limit if faces_limit and problem.limit is not None else math.nan,
         )
 
 
@@ -80,6 +86,11 @@ def _moment_bound(band: Band, record: Record, losses: Floats, lowest: float, ang
 @kernel
 def _bound(stats: Statistics, band: Band, arm: int, lowest: float, angle: float) -> float:
     record, measure, cosine, sine = stats.arms[arm], band.measure, math.cos(angle), math.sin(angle)
+    if measure.kind == MOMENTS or measure.curved_to == 0:  # an estimate that costs nothing may settle feasibility
+        variance = record.squares / record.pulls
+        estimate = combine_moments(record.mean, variance, measure.gamma) if measure.kind == MOMENTS else record.mean
+        if estimate <= band.limit:
+            return estimate
     if measure.kind == MOMENTS:
         start = band.losses.spans[arm].start
         return _moment_bound(band, record, band.losses.losses[start : start + record.pulls], lowest, angle)
@@ -95,6 +106,8 @@ def _bound(stats: Statistics, band: Band, arm: int, lowest: float, angle: float)
 @spliced
 def _level(stats: Statistics, band: Band, arm: int, length: float) -> float:
     """It explores less when the rivals are many, and when little time is left."""
+    if not math.isnan(band.limit):  # an arm just within the limit may be far the best, so ruling it out takes more
+        return math.log1p((length - stats.total[0].steps) / stats.arms[arm].pulls)
     rivals, root = 0.0, band.bounds[arm].root
     for other in band.bounds:
         rivals += min(root, other.root)
@@ -160,7 +173,7 @@ def _observe(history: History, arm: int, loss: float, band: Band) -> None:
 
 
 @spliced
-def _lowest_unless_forced(stats: Statistics, band: Band) -> int:
+def _force(stats: Statistics, band: Band) -> None:
     anchoring = band.anchoring
     if anchoring.adapts:
         forced = anchors.forced_pulls(stats, anchors.run_length(stats, anchoring.horizon), anchoring.reach)
@@ -169,19 +182,18 @@ def _lowest_unless_forced(stats: Statistics, band: Band) -> int:
             record = stats.arms[arm]
             if anchors.is_forced(stats, anchoring, record, choices(stats, arm), forced, to_beat):
                 record.score = band.bounds[arm].forced
-    return lowest_score(stats)
 
 
-def _choose(history: History, rng: Generator, band: Band) -> int:
-    stats = statistics(history)
+@spliced
+def _score(stats: Statistics, band: Band) -> None:
     for arm in range(stats.arms.size):
         stats.arms[arm].score = band.bounds[arm].value
-    return _lowest_unless_forced(stats, band)
+    _force(stats, band)
 
 
-def _choose_pending(history: History, rng: Generator, band: Band) -> int:
+@spliced
+def _score_pending(stats: Statistics, band: Band) -> None:
     """Pending choices narrow an arm's band as pulls would, whenever they have grown by the share `refresh`."""
-    stats = statistics(history)
     for arm in range(stats.arms.size):
         record, bound, pending = stats.arms[arm], band.bounds[arm], stats.pending[arm].count
         record.score = bound.value
@@ -192,7 +204,38 @@ def _choose_pending(history: History, rng: Generator, band: Band) -> int:
                 bound.narrowed = _bound(stats, band, arm, bound.anchor, _angle(bound.level, record.pulls + counted))
                 bound.counted, bound.counted_on = counted, record.pulls
             record.score = bound.narrowed
-    return _lowest_unless_forced(stats, band)
+    _force(stats, band)
 
 
-RULE = Rule("band", _choose, _observe, choose_pending=_choose_pending)
+def _chooser(score: Kernel) -> Kernel:
+    def choose(history: History, rng: Generator, band: Band) -> int:
+        score(statistics(history), band)
+        return lowest_score(statistics(history))
+
+    return choose
+
+
+def _constrained_chooser(score: Kernel) -> Kernel:
+    def choose(history: History, rng: Generator, band: Band, constraint: Band) -> int:
+        stats = statistics(history)
+        score(stats, constraint)
+        keep_as_constraints(stats)
+        score(stats, band)
+        heed_limit(stats, history.limit)
+        return lowest_score(stats)
+
+    return choose
+
+
+_observe_one = inlined(_observe)
+
+
+def _observe_both(history: History, arm: int, loss: float, band: Band, constraint: Band) -> None:
+    _observe_one(history, arm, loss, band)
+    _observe_one(history, arm, loss, constraint)
+
+
+RULE = Rule("band", _chooser(_score), _observe, choose_pending=_chooser(_score_pending))
+CONSTRAINED = Rule(
+    "bands", _constrained_chooser(_score), _observe_both, choose_pending=_constrained_chooser(_score_pending)
+)

@@ -1,13 +1,18 @@
+from risk_envs import Problem
 from risk_envs.measures import CVaR
 
-from ..needs import REGRET, Need
+from ..needs import ANY_REGRET, Need
 from .non_parametric_ts import NonParametricTS
+
+
+def _has_cvar(problem: Problem) -> bool:
+    return isinstance(problem.risk, CVaR) or isinstance(problem.constraint, CVaR)
 
 
 class CVaRTS(NonParametricTS):
     """Thompson sampling under CVaR, with no model of the losses.
 
-    Rule: that of `NonParametricTS`.
+    Rule: that of `NonParametricTS`. CVaR may be the measure to minimise, or the constraint.
 
     Assumes: nothing, but for its guarantee.
 
@@ -23,7 +28,6 @@ class CVaRTS(NonParametricTS):
         anchor: "adaptive", or "lowest" for the papers' rule.
 
     Examples:
-        >>> from risk_envs import Problem
         >>> agent = CVaRTS(Problem(2, "cvar:0.5"), seed=0)
         >>> for arm in [0, 1] * 40:
         ...     agent.update(arm, loss=1 - arm)
@@ -31,4 +35,4 @@ class CVaRTS(NonParametricTS):
         1
     """
 
-    needs = (*REGRET, Need("the measure CVaR", lambda problem: isinstance(problem.risk, CVaR)))
+    needs = (*ANY_REGRET, Need("the measure CVaR", _has_cvar))

@@ -7,6 +7,7 @@ from risk_envs.measures import Mean
 
 from .._compiler import spliced
 from ..history import History
+from ..needs import ANY_REGRET
 from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 
@@ -36,7 +37,7 @@ _RULE = Rule("lcb", choose)
 
 
 class LCB(RuleAgent):
-    """The risk-neutral baseline: seeks the lowest mean, whatever the problem's measure.
+    """The risk-neutral baseline: seeks the lowest mean, whatever the problem's measure and constraint.
 
     Rule: pull each arm once, then the lowest mean - sigma sqrt(8 ln t / N).
 
@@ -61,6 +62,8 @@ class LCB(RuleAgent):
         >>> agent.act()
         1
     """
+
+    needs = ANY_REGRET
 
     def __init__(self, problem: Problem, seed: int | None = None, sigma: float | None = None) -> None:
         self._options = {"sigma": None if sigma is None else checks.number("sigma", sigma, 0)}

@@ -6,7 +6,7 @@ from risk_envs import Problem, precision
 from risk_envs.checks import Floats
 
 from ..arguments import LossCheck
-from ..needs import REGRET, Need
+from ..needs import ANY_REGRET, Need
 from ..rules import CompiledLearner, Program, RuleAgent
 from .non_parametric_ts import by_blocks
 
@@ -35,7 +35,7 @@ class MultinomialTS(RuleAgent):
     """Thompson sampling under any measure, for losses from a known finite set.
 
     Rule: count each of the problem's `outcomes` on each arm, starting at 1. Draw Dirichlet(counts) for each arm, and
-    pull the lowest risk.
+    pull the lowest risk. A constraint is met as in `NonParametricTS`.
 
     Assumes: that the outcomes are known.
 
@@ -58,7 +58,7 @@ class MultinomialTS(RuleAgent):
         1
     """
 
-    needs = (*REGRET, Need("a known, finite set of outcomes", lambda problem: problem.outcomes is not None))
+    needs = (*ANY_REGRET, Need("a known, finite set of outcomes", lambda problem: problem.outcomes is not None))
 
     def __init__(self, problem: Problem, seed: int | None = None) -> None:
         super().__init__(problem, seed)

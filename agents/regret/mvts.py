@@ -3,17 +3,28 @@ import math
 from numpy.random import Generator
 
 from risk_envs import Problem, checks
-from risk_envs.measures import MeanVariance
+from risk_envs.arms import Gaussian
+from risk_envs.measures import MeanVariance, Measure
 
 from .. import needs
 from .._compiler import inlined
 from .._kernels import anchors
 from .._kernels.anchors import Anchoring
 from .._kernels.measure import combine_moments
-from .._kernels.statistics import choices, lowest_score, statistics
+from .._kernels.statistics import choices, heed_limit, lowest_score, statistics
 from .._kernels.types import Record
 from ..history import History
 from ..rules import CompiledLearner, Program, Rule, RuleAgent
+
+Weights = tuple[float, float, float]
+
+
+def _weights(measure: Measure | None) -> Weights | None:
+    """Those of a Gaussian law's mean, standard deviation and variance in the measure, if it is such a sum."""
+    formula = measure and measure.as_formula()
+    if measure is None or (formula and formula.gamma is not None):
+        return getattr(formula, "gamma", 0.0), 0.0, 1.0
+    return (1.0, measure.of(Gaussian(0, 1)), 0.0) if formula and formula.curves == ("distortion",) else None
 
 
 @inlined
@@ -30,15 +41,17 @@ def _precision_shape(record: Record, usual: float) -> float:
     return max(count, 1.0) if count < usual else usual  # also where it is NaN
 
 
-def choose(history: History, rng: Generator, gamma: float, given_scale: float, anchoring: Anchoring) -> int:
+def choose(
+    history: History, rng: Generator, gamma: float, given_scale: float, anchoring: Anchoring, constraint: Weights
+) -> int:
     stats = statistics(history)  # whose sums of squares spare three divisions an arm
     leader, forced = stats.arms[0], anchors.forced_pulls(stats, anchors.run_length(stats, anchoring.horizon), 1.0)
     for record in stats.arms:
         if record.pulls > leader.pulls:
             leader = record
-    to_beat = anchors.lowest_mean(stats) if forced.most else 0.0
+    to_beat, has_limit = anchors.lowest_mean(stats) if forced.most else 0.0, not math.isnan(history.limit)
     for arm, record in enumerate(stats.arms):
-        record.score = -math.inf
+        record.score = record.constraint = -math.inf
         is_forced = anchoring.adapts and anchors.is_forced(
             stats, anchoring, record, choices(stats, arm), forced, to_beat
         )
@@ -48,6 +61,12 @@ def choose(history: History, rng: Generator, gamma: float, given_scale: float, a
             variance = (scale * scale + record.squares) / 2 / rng.standard_gamma(shape) * (shape / usual)
             mean = record.mean + scale * rng.standard_normal() / math.sqrt(record.pulls)
             record.score = combine_moments(mean, variance, gamma)
+            if has_limit:
+                record.constraint = (
+                    constraint[0] * mean + constraint[1] * math.sqrt(variance) + constraint[2] * variance
+                )
+    if has_limit:
+        heed_limit(stats, history.limit)
     return lowest_score(stats)
 
 
@@ -59,6 +78,7 @@ class MVTS(RuleAgent):
 
     Rule: pull each arm once. Then, in units of `scale`, draw a precision from Gamma((N + 1)/2, rate (1 + the sum of
     squared deviations)/2) and a mean from Normal(the sample mean, variance 1/N); pull the lowest mean-variance.
+    A constraint is judged on the Gaussian law so drawn, as in [Chang, Zhu and Tan (2020)](https://arxiv.org/abs/2011.08046).
 
     Assumes: Gaussian losses with standard deviations up to `scale`.
 
@@ -83,7 +103,13 @@ class MVTS(RuleAgent):
         1
     """
 
-    needs = (*needs.REGRET, needs.measure(MeanVariance))
+    needs = (
+        *needs.ANY_REGRET,
+        needs.measure(MeanVariance),
+        needs.Need(
+            "any constraint to be mean-variance or a distortion", lambda known: bool(_weights(known.constraint))
+        ),
+    )
 
     def __init__(self, problem: Problem, seed: int | None = None, scale: float | None = None) -> None:
         self._options = {"scale": None if scale is None else checks.number("scale", scale, 0)}
@@ -92,4 +118,5 @@ class MVTS(RuleAgent):
     @classmethod
     def _program(cls, learner: CompiledLearner, scale: float | None) -> Program:
         anchoring = Anchoring.of("lowest" if scale else "adaptive", learner.measure, learner.problem)
-        return Program(_RULE, {"gamma": learner.measure.gamma, "given_scale": scale or 0.0, "anchoring": anchoring})
+        options = {"gamma": learner.measure.gamma, "given_scale": scale or 0.0, "anchoring": anchoring}
+        return Program(_RULE, options | {"constraint": _weights(learner.problem.constraint)})

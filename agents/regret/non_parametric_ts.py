@@ -3,10 +3,11 @@ from typing import cast
 from risk_envs import Problem, checks
 from risk_envs.measures import CVaR
 
-from .._kernels import anchors, dirichlet, tail_draw
+from .._kernels import anchors, dirichlet, draw_bounds, tail_draw
 from .._kernels.anchors import Anchoring
 from .._kernels.dirichlet import Posteriors
 from .._kernels.tail_draw import Tails
+from ..needs import ANY_REGRET, Need
 from ..rules import CompiledLearner, Program, RuleAgent
 
 _MOST_TAIL_WEIGHTS, _FEW_OUTCOMES = 5000, 16
@@ -19,6 +20,8 @@ class NonParametricTS(RuleAgent):
     Dirichlet weights over them, and pull the lowest risk.
     Only as many weights are drawn as decide the choice, which leaves its law as it is: under CVaR
     those of the tail, and otherwise, or once the tails are long, those of ever smaller blocks.
+    Under a constraint both measures read the one draw. The lowest risk is pulled among the arms whose draws meet the
+    limit, or if none does, the lowest value of the constraint.
 
     Assumes: nothing, but for its guarantee.
 
@@ -46,6 +49,8 @@ class NonParametricTS(RuleAgent):
         1
     """
 
+    needs: tuple[Need, ...] = ANY_REGRET
+
     def __init__(self, problem: Problem, seed: int | None = None, anchor: str = "adaptive") -> None:
         self._options = {"anchor": anchors.checked(anchor)}
         super().__init__(problem, seed)
@@ -53,7 +58,8 @@ class NonParametricTS(RuleAgent):
     @classmethod
     def _program(cls, learner: CompiledLearner, anchor: str) -> Program:
         problem, formula = learner.problem, learner.problem.risk.as_formula()
-        if not (formula and formula.owner is CVaR) or (problem.outcomes and len(problem.outcomes) <= _FEW_OUTCOMES):
+        has_few_outcomes = problem.outcomes and len(problem.outcomes) <= _FEW_OUTCOMES
+        if not (formula and formula.owner is CVaR) or has_few_outcomes or problem.constraint:
             return by_blocks(learner, anchor)
         last_step = min(int(_MOST_TAIL_WEIGHTS / formula.reach), checks.MAX_HORIZON + 1)
         if learner.stats.steps >= last_step:  # splitting blocks now costs less, and they catch up by themselves
@@ -65,6 +71,15 @@ class NonParametricTS(RuleAgent):
 
 def by_blocks(learner: CompiledLearner, anchor: str, prior: tuple[float, ...] = ()) -> Program:
     """The Dirichlet draw for any measure. Each arm starts with the losses in `prior`, or else with an anchor."""
-    problem, measure = learner.problem, learner.measure
-    posteriors = Posteriors.empty(measure, problem, learner.log.capacity, prior, Anchoring.of(anchor, measure, problem))
-    return Program(dirichlet.rule(measure, problem.risk.as_formula()), {"posteriors": posteriors})
+    problem, link = learner.problem, learner.link
+    wanted = [each for each in (problem.risk, problem.constraint) if each]
+    measures = [*map(link.compiled, wanted)]
+    if problem.constraint:  # two measures share the trees, which then cannot hold either's valuation of the losses
+        measures = [link.whole(each) if made.valuation else made for each, made in zip(wanted, measures, strict=True)]
+    anchoring = Anchoring.of(anchor, max(measures, key=lambda measure: measure.reach), problem)
+    posteriors = Posteriors.empty(measures[0], problem, learner.log.capacity, prior, anchoring)
+    boundings = [draw_bounds.suiting(made, each.as_formula()) for each, made in zip(wanted, measures, strict=True)]
+    if not problem.constraint:
+        return Program(dirichlet.rule(*boundings), {"posteriors": posteriors})
+    options = {"posteriors": posteriors, "limited": posteriors._replace(measure=measures[1])}
+    return Program(dirichlet.constrained_rule(*boundings), options)

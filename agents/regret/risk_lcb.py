@@ -7,7 +7,7 @@ from risk_envs.theory.constants import PROVEN_GROWTH, PROVEN_OFFSET
 
 from .._kernels import anchors
 from .._kernels.plug_in import PlugIn
-from ..needs import MONOTONE, SUB_GAUSSIAN, Need
+from ..needs import ANY_REGRET, MONOTONE, SUB_GAUSSIAN, UNCONSTRAINED, Need
 from ..rules import CompiledLearner, Program, RuleAgent
 from . import band_rule, published_bounds
 
@@ -30,6 +30,8 @@ class RiskLCB(RuleAgent):
         times that share (of n/6 at most). This keeps the cost of a step flat; 0 renews all on every pull.
         Under a measure that reads more than the worse half of the losses, the mass goes to an anchor that adapts
         as that of `NonParametricTS` does, unless `anchor="lowest"`.
+        A constraint has a band of its own, of level ln(1 + (n - t) / N). Only the arms whose bounds meet the limit
+        compete; if none does, the lowest bound on the constraint is pulled.
     - "dkw": the risk with every tail probability lowered by sqrt(ln(2 n^2) / (2N)), to the lowest possible loss.
     - "lipschitz": the estimate less L [sigma (sqrt(4 ln t / N) + sqrt(32 / N))]^h.
     - "proven": the estimate less L [sigma (32 sqrt(e ln t) + 256 sqrt 2) / sqrt N]^h. This is the width of the
@@ -62,6 +64,8 @@ class RiskLCB(RuleAgent):
         1
     """
 
+    needs = ANY_REGRET
+
     def __init__(
         self,
         problem: Problem,
@@ -86,7 +90,11 @@ class RiskLCB(RuleAgent):
     ) -> Program:
         problem, measure, capacity = learner.problem, learner.measure, learner.log.capacity
         if bound == "band":
-            return Program(band_rule.RULE, {"band": band_rule.Band.empty(measure, problem, capacity, refresh, anchor)})
+            bands = {"band": band_rule.Band.empty(learner, refresh, anchor)}
+            if problem.constraint:
+                bands["constraint"] = band_rule.Band.empty(learner, refresh, anchor, faces_limit=True)
+            return Program(band_rule.CONSTRAINED if problem.constraint else band_rule.RULE, bands)
+        cls._require(problem, UNCONSTRAINED._replace(what=f"a problem without a constraint for bound={bound}"))
         if bound == "dkw":
             cls._require(problem, MONOTONE._replace(what="a monotone measure for bound=dkw"))
             trees, bounds = (

@@ -1,6 +1,7 @@
 from numpy.random import Generator
 
 from ..history import History
+from ..needs import ANY_REGRET
 from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 
@@ -26,6 +27,8 @@ class Uniform(RuleAgent):
         >>> sorted(set(Uniform(Problem(3, "cvar:0.9"), seed=0).act_many(100).tolist()))
         [0, 1, 2]
     """
+
+    needs = ANY_REGRET
 
     @classmethod
     def _program(cls, learner: CompiledLearner) -> Program:

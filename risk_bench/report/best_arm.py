@@ -3,9 +3,12 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from risk_envs import ties
 from risk_envs.arms import Arm
 from risk_envs.arms.base import joint_support
 from risk_envs.measures import Measure
@@ -17,17 +20,30 @@ from .resampling import FEWEST_CLUSTERS, Resampled, fewest_samples, probability_
 _SURE, _MOST_RIVALS, _MOST_NAMED = 0.95, 30, 5
 
 
+class Limit(NamedTuple):
+    """An arm is feasible if its value of the measure is at most this."""
+
+    measure: Measure
+    value: float
+
+    def __str__(self) -> str:
+        return f"{self.measure!r} <= {self.value:g}"
+
+
 class BestArm:
     """The `leader` is the arm of lowest risk among those that have enough data, if any has.
 
     Args:
         samples: The arms' rows of a tidy table, if they came from one.
         others: That table's unused columns, if they are to be checked.
+        limit: Only the arms that meet it take part. If none does, all are judged by its measure.
 
     Attributes:
         arms: By name, the lowest risk first.
         rivals: The arms after the leader. One with few samples is among them, since those flatter it if anything.
         unjudged: The arms with too few samples that seem better than the leader.
+        provisos: A sentence on the arms that the limit rules out.
+        borderline: The leader, and the arms of lower risk, for which the data leave open whether they meet it.
     """
 
     def __init__(
@@ -36,18 +52,41 @@ class BestArm:
         arms: Mapping[str, Arm],
         samples: pd.DataFrame | None = None,
         others: pd.DataFrame | None = None,
+        limit: Limit | None = None,
     ) -> None:
-        self.measure, self._samples, self._others = measure, samples, others
         rows = {} if samples is None or "cluster" not in samples else dict([*samples.groupby("arm", observed=True)])
-        extremes, risks = joint_support(tuple(arms.values())), dict(zip(arms, measure.of_each(arms), strict=True))
-        resampled = {name: Resampled(measure, arms[name], at, rows.get(name), extremes) for at, name in enumerate(arms)}
-        self.arms = {name: resampled[name] for name in sorted(arms, key=risks.__getitem__)}
+        extremes, self._limit = joint_support(tuple(arms.values())), limit
+
+        def resampled(by: Measure) -> dict[str, Resampled]:
+            risks = dict(zip(arms, by.of_each(arms), strict=True))
+            each = {name: Resampled(by, arms[name], at, rows.get(name), extremes) for at, name in enumerate(arms)}
+            return {name: each[name] for name in sorted(arms, key=risks.__getitem__)}
+
+        self.measure, self.arms, self._samples, self._others = measure, resampled(measure), samples, others
+        self.provisos, self.borderline = list[str](), list[str]()
+        if limit:
+            self._keep_feasible(limit, resampled(limit.measure))
         order = list(self.arms)
         place = next((at for at, name in enumerate(order) if self.arms[name].is_enough), len(order))
         self.unjudged, self.leader = order[:place], order[place] if place < len(order) else None
         self.rivals = [name for name in order[place + 1 :] if self.arms[name].size > 2][:_MOST_RIVALS]
         self.unjudged += [name for name in order[place + 1 :] if self.arms[name].size <= 2]
         self.size = sum(arm.size for arm in self.arms.values())
+
+    def _keep_feasible(self, limit: Limit, constrained: dict[str, Resampled]) -> None:
+        least = np.array([each.risk - limit.measure.rounding_error(each.arm) for each in constrained.values()])
+        meets = dict(zip(constrained, ties.at_most(least, limit.value), strict=True))
+        for name in self.arms:
+            low, high = constrained[name].interval
+            self.borderline += [name] * (low < limit.value < high and constrained[name].size < math.inf)
+            if meets[name] and self.arms[name].is_enough:
+                break
+        if not any(meets.values()):
+            self.measure, self.arms = limit.measure, constrained
+            self.provisos = [f"No arm meets {limit}, so they are judged by that measure."]
+        elif failing := [name for name in self.arms if not meets[name]]:
+            self.arms = {name: each for name, each in self.arms.items() if meets[name]}
+            self.provisos = [f"The limit {limit} rules out {_listed(failing)}."]
 
     @cached_property
     def probability(self) -> float:
@@ -66,8 +105,8 @@ class BestArm:
 
     @property
     def is_sure(self) -> bool:
-        """Whether the leader wins 95% of the resamples, and no unused column casts doubt on that."""
-        return self.probability >= _SURE and not self.findings
+        """Whether the leader wins 95% of the resamples, and no unused column or limit casts doubt on that."""
+        return self.probability >= _SURE and not (self.findings or self.borderline)
 
     @property
     def wins(self) -> str:
@@ -86,15 +125,19 @@ class BestArm:
 
     def doubts(self) -> list[str]:
         """A sentence for each reason not to rely on the leader, beside its `probability`."""
+        unsure = [f"The data leave open whether {self._limit} holds for {_listed(self.borderline)}."]
+        found = unsure * bool(self.borderline) + self.findings
         if not self.unjudged:
-            return self.findings
+            return found
         needed = f"{fewest_samples(self.measure):,} rows" + f" in {FEWEST_CLUSTERS} clusters" * self._has_clusters
-        named = [f"{name} ({self.arms[name].size:,})" for name in self.unjudged[:_MOST_NAMED]]
-        more = f" and {len(self.unjudged) - _MOST_NAMED:,} more" * (len(self.unjudged) > _MOST_NAMED)
-        return [f"There are too few samples to judge {', '.join(named)}{more}: an arm needs {needed}.", *self.findings]
+        named = _listed([f"{name} ({self.arms[name].size:,})" for name in self.unjudged])
+        return [f"There are too few samples to judge {named}: an arm needs {needed}.", *found]
 
     def sentences(self) -> list[str]:
         """The whole verdict."""
+        return [*self.provisos, *self._on_the_leader()]
+
+    def _on_the_leader(self) -> list[str]:
         if self.leader is None:
             return [f"No arm can be called best under {self.measure!r}.", *self.doubts()]
         leader, (first, second) = self.arms[self.leader], self.first_two()
@@ -112,3 +155,7 @@ class BestArm:
     @property
     def _has_clusters(self) -> bool:
         return self._samples is not None and "cluster" in self._samples
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)

@@ -13,7 +13,7 @@ from risk_envs.files import Json
 from risk_envs.measures import Measure, as_measure
 
 from . import page, terminal
-from .best_arm import BestArm
+from .best_arm import BestArm, Limit
 from .numbers import figures, interval
 from .tables import LISTED_ARMS, Table, of_reading, of_sentences
 
@@ -32,6 +32,8 @@ class Inspection:
         others: That table's unused columns.
         reading: What was read of the table, and what was left out.
         support: The lowest and the highest possible loss, for the guaranteed intervals.
+        constraint: A second measure. Only the arms for which it is at most `limit` take part.
+        limit: See `constraint`.
 
     Examples:
         >>> from risk_bench import inspect
@@ -48,11 +50,16 @@ class Inspection:
         others: pd.DataFrame | None = None,
         reading: Mapping[str, str] = {},
         support: tuple[float, float] = (-math.inf, math.inf),
+        constraint: Measure | None = None,
+        limit: float | None = None,
     ) -> None:
         self.measure, self.reading, self._kind, self._support = measure, dict(reading), kind, support
         self._arms, self._samples, self._others = arms, samples, others
         rows = dict([*samples.groupby("context", observed=True)]) if kind and samples is not None else {None: samples}
-        self._verdicts = {name: BestArm(measure, each, rows.get(name), others) for name, each in arms.items()}
+        self._limit = None if constraint is None or limit is None else Limit(constraint, limit)
+        self._verdicts = {
+            name: BestArm(measure, each, rows.get(name), others, self._limit) for name, each in arms.items()
+        }
 
     @property
     def verdict(self) -> str:
@@ -125,25 +132,32 @@ class Inspection:
         rows = []
         for (name, each), mean, risk in zip(listed.items(), means, risks, strict=True):
             likely = interval(*each.interval) if each.is_enough else "too few samples"
-            intervals = ["exact"] * 2 if each.arm.counts is None else [likely, self._guaranteed(each.arm)]
+            intervals = (
+                ["exact"] * 2 if each.arm.counts is None else [likely, self._guaranteed(verdict.measure, each.arm)]
+            )
             rows.append([name, _count(each.size), mean, risk, *intervals])
         shown = "Arms" if len(listed) == len(verdict.arms) else f"The best {len(listed)} of {len(verdict.arms):,} arms"
         header = ["arm", "count", "mean", "risk", "95% bootstrap", "95% guaranteed"]
-        return Table(f"{shown} under {self.measure!r}", header, rows)
+        return Table(f"{shown} under {verdict.measure!r}", header, rows)
 
-    def _guaranteed(self, arm: Arm) -> str:
+    def _guaranteed(self, measure: Measure, arm: Arm) -> str:
         """It needs independent rows."""
-        if not self.measure.monotone or (self._samples is not None and "cluster" in self._samples):
+        if not measure.monotone or (self._samples is not None and "cluster" in self._samples):
             return "n/a"
         return interval(
-            *self.measure.interval(np.repeat(arm.discretised(0)[0], np.asarray(arm.counts)), 0.95, self._support)
+            *measure.interval(np.repeat(arm.discretised(0)[0], np.asarray(arm.counts)), 0.95, self._support)
         )
 
     def _winners(self) -> Table:
         rows = []
         for measure in dict.fromkeys(each for each in map(as_measure, _MEASURES) if each != self.measure):
             try:
-                rows.append([repr(measure), *_winner(BestArm(measure, self._arms[None], self._samples, self._others))])
+                rows.append(
+                    [
+                        repr(measure),
+                        *_winner(BestArm(measure, self._arms[None], self._samples, self._others, self._limit)),
+                    ]
+                )
             except ValueError:
                 rows.append([repr(measure), "", "", "", "An arm's risk is infinite."])
         return Table("Under other measures", ["measure", *_WINNER], rows)
@@ -160,5 +174,9 @@ def _count(size: float) -> str:
 
 
 def _winner(verdict: BestArm) -> list[str]:
-    is_close = not (verdict.is_sure or verdict.findings or math.isnan(verdict.probability))
-    return [*verdict.first_two(), verdict.wins, " ".join(["Within noise."] * is_close + verdict.doubts())]
+    is_close = not (verdict.is_sure or verdict.findings or verdict.borderline or math.isnan(verdict.probability))
+    return [
+        *verdict.first_two(),
+        verdict.wins,
+        " ".join(["Within noise."] * is_close + verdict.provisos + verdict.doubts()),
+    ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 import pandas as pd
 
-from risk_envs.goals import FixedBudget, FixedConfidence, RealisedRisk, Regret
+from risk_envs.goals import ConstrainedRegret, FixedBudget, FixedConfidence, RealisedRisk, Regret
 
 from ..records import Records
 from . import summaries, tables
@@ -28,6 +28,11 @@ _SPECIALS = {character: rf"\{character}" for character in "&%$#_{}"} | {
 # For each goal, each column's heading, the summary's column, and the stem of those of its interval.
 _COLUMNS: dict[str, list[tuple[str, str, str | None]]] = {
     Regret.name: [("Regret", "regret", "regret"), ("Worst decile", "worst_decile", None)],
+    ConstrainedRegret.name: [
+        ("Total", "total", "total"),
+        ("Regret", "regret", "regret"),
+        ("Violation", "violation", "violation"),
+    ],
     RealisedRisk.name: [("Realised risk", "realised_risk", "realised_risk"), ("Mean loss", "mean_loss", None)],
     FixedBudget.name: [("Error rate", "error_rate", "error")],
     FixedConfidence.name: [
@@ -51,6 +56,7 @@ def escaped(text: str) -> str:
 def table(records: Records, caption: str | None, label: str | None) -> str:
     """A row for each agent, in a sweep for each budget. Those that the verdict calls `best` are bold."""
     summary, columns = summaries.summary(records).reset_index(), _COLUMNS[records.setting["goal"]]
+    columns = columns + [(escaped(name), name, name) for name in records.metrics]
     swept, best = "budget" in summary, summary["best"]
     names = (escaped(row.agent) + r"$^\dagger$" * (not row.ranked) for row in summary.itertuples())
     cells = [["Agent", *map(_bold, names, best)]]
@@ -85,7 +91,11 @@ def _footnote(records: Records, summary: pd.DataFrame, cells: list[list[str]]) -
     ]
     arms = [row[0] for table in tables.of_decision(records.decision)[:1] for row in table.rows]
     # pdflatex stops at a letter that it lacks, and nobody chose the arms' names for it.
-    remarks = re.sub("[^\x00-\xff]", lambda found: f"<U+{ord(found[0]):04X}>", " ".join([*arms, *records.cautions]))
+    remarks = re.sub(
+        "[^\x00-\xff]",
+        lambda found: f"<U+{ord(found[0]):04X}>",
+        " ".join([*arms, *summaries.lower_bound(records), *summaries.cautions(records)]),
+    )
     letters = sum(max(len(re.sub(r"\\[a-z]+|[\\{}$]", "", cell)) for cell in column) for column in cells)
     text = escaped(" ".join([*agents, remarks]))
     return rf"\multicolumn{{{len(cells)}}}{{p{{{0.4 * letters + len(cells) - 1:.0f}em}}}}{{\footnotesize {text}}} \\"

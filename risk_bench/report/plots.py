@@ -13,27 +13,29 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from risk_envs.checks import Integers
-from risk_envs.goals import FixedBudget, FixedConfidence, RealisedRisk, Regret
+from risk_envs.goals import ConstrainedRegret, FixedBudget, FixedConfidence, RealisedRisk, Regret
 
 from ..records import Records
-from . import arm_plots, drawing, styles, summaries, verdicts
+from . import arm_plots, drawing, styles, summaries, tables, verdicts
 from .drawing import Line, legend, plain
 
 Overlays = Mapping[str, Callable[[Integers], ArrayLike]]
 Lines = Mapping[str, Line]
 Looks = Mapping[str, dict[str, Any]]
+Draw = Callable[[Axes, Records, Looks], Lines]
 
 
 def comparison(records: Records, overlays: Overlays, xscale: str | None = None, yscale: str | None = None) -> Figure:
     """How the agents did, beside what they were up against if that is known."""
-    figure = drawing.figure(11.5, 4.8)
+    panels = _PANELS.get(goal := records.setting["goal"], [_AGENTS[goal]])
+    figure = drawing.figure(7 + 4.5 * len(panels), 4.8)
     figure.suptitle(plain(summaries.title(records), 130))
-    if records.arms.empty:
-        left = figure.subplots()
-    else:
-        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
-        (arm_plots.risks_by_regime if records.regime else arm_plots.distributions)(right, *_with_leaders(records))
-    agents(left, records, overlays, xscale, yscale).set_title(_AGENTS[records.setting["goal"]][1])
+    widths = [3] * len(panels) + [2] * (not records.arms.empty)
+    row = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
+    if not records.arms.empty:
+        (arm_plots.risks_by_regime if records.regime else arm_plots.distributions)(row[-1], *_with_leaders(records))
+    for axes, (draw, title) in zip(row, panels, strict=False):
+        agents(axes, records, overlays if axes is row[0] else {}, xscale, yscale, draw).set_title(title)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     return figure
@@ -43,23 +45,28 @@ def _with_leaders(records: Records) -> tuple[pd.DataFrame, str]:
     """The arms, with those marked that `lead`, and what that means. For a user's table the verdict decides."""
     arms = records.arms
     if not records.decision:
-        return arms.assign(leads=(arms["gap"] == 0) & arms["feasible"]), "lowest risk"
+        return arms.assign(leads=tables.best_arms(arms)), tables.word_for_best(arms)
     keys = zip(arms[records.regime] if records.regime else [None] * len(arms), arms["arm"], strict=True)
     leaders = {*map(tuple, records.decision["leaders"])}
     return arms.assign(leads=[key in leaders for key in keys]), "the verdict's leader"
 
 
-def agents(axes: Axes, records: Records, overlays: Overlays, xscale: str | None, yscale: str | None) -> Axes:
-    """How they did."""
-    lines = _AGENTS[goal := records.setting["goal"]][0](axes, records, styles.of(records.runs["agent"].unique()))
+def agents(
+    axes: Axes, records: Records, overlays: Overlays, xscale: str | None, yscale: str | None, draw: Draw | None = None
+) -> Axes:
+    """How they did, by default in the score by which they are ranked."""
+    goal = records.setting["goal"]
+    lines = (draw or _AGENTS[goal][0])(axes, records, styles.of(records.runs["agent"].unique()))
     highest = axes.dataLim.ymax
     entries = [*_marked(lines.items(), summaries.summary(records).reset_index()), *_overlay(axes, records, overlays)]
+    if records.fewest_pulls:
+        entries += [("lower bound on the mean", axes.axvline(records.fewest_pulls, color="black", linewidth=1))]
     if axes.dataLim.ymax > 5 * highest > 0:  # proven bounds are often thousands of times the truth
         yscale = yscale or "log"
     if goal == FixedBudget.name and records.runs["budget"].nunique() == 1:
         xscale = None  # that axis lists the agents
     drawing.scaled(axes, xscale, yscale, from_zero=goal != RealisedRisk.name)
-    if goal in (Regret.name, RealisedRisk.name):
+    if records.curves.size:
         _space_markers(axes, lines, records.curves.columns.to_numpy())
     for number, change in enumerate(records.setting.get("changes", ())):
         mark = axes.axvline(change, color="grey", linewidth=0.8, linestyle=":")
@@ -88,12 +95,14 @@ def _overlay(axes: Axes, records: Records, overlays: Overlays) -> Sequence[tuple
     ]
 
 
-def _curves(axes: Axes, records: Records, looks: Looks, ylabel: str) -> Lines:
+def _curves(axes: Axes, records: Records, looks: Looks, score: str, ylabel: str) -> Lines:
     steps, lines = records.curves.columns.to_numpy(), {}
-    by_agent = verdicts.counted(records.runs).groupby("agent")
+    curves = records.violation_curves if score == "violation" else records.curves
+    curves = curves + records.violation_curves if score == "total" else curves
+    by_agent = verdicts.counted(summaries.with_total(records.runs)).groupby("agent")
     for agent in summaries.summary(records).index:
         rows = by_agent.get_group(agent)
-        mean, low, high = summaries.curve_interval(records, rows, records.curves.loc[rows.index].to_numpy())
+        mean, low, high = summaries.curve_interval(records, rows, score, curves.loc[rows.index].to_numpy())
         lines[agent] = axes.plot(steps, mean, **looks[agent])[0]
         # On a logarithmic axis, a band that reaches 0 must not set the limits.
         band = PolyCollection([np.column_stack([[*steps, *steps[::-1]], [*low, *high[::-1]]])], linewidths=0)
@@ -156,13 +165,20 @@ def _marked(entries: Iterable[tuple[str, Line]], summary: pd.DataFrame) -> list[
     return [(agent + " (not ranked)" * (not ranked[agent]), line) for agent, line in entries]
 
 
-_AGENTS: dict[str, tuple[Callable[[Axes, Records, Looks], Lines], str]] = {
-    Regret.name: (partial(_curves, ylabel="cumulative risk regret"), "Mean regret, with 95% bands"),
-    RealisedRisk.name: (partial(_curves, ylabel="risk of the losses so far"), "Mean realised risk, with 95% bands"),
+_AGENTS: dict[str, tuple[Draw, str]] = {
+    Regret.name: (partial(_curves, score="regret", ylabel="cumulative risk regret"), "Mean regret, with 95% bands"),
+    ConstrainedRegret.name: (partial(_curves, score="total", ylabel="regret plus violation"), ""),
+    RealisedRisk.name: (
+        partial(_curves, score="realised_risk", ylabel="risk of the losses so far"),
+        "Mean realised risk, with 95% bands",
+    ),
     FixedBudget.name: (_error_rates, "Error rate, with 95% intervals"),
     FixedConfidence.name: (_stopping_times, "Pulls until stopping"),
 }
+_VIOLATION: Draw = partial(_curves, score="violation", ylabel="cumulative violation")
+_PANELS = {ConstrainedRegret.name: [_AGENTS[Regret.name], (_VIOLATION, "Mean violation, with 95% bands")]}
 _SWEPT = {
+    ConstrainedRegret.name: ("regret plus violation", ["total", "total_low", "total_high"]),
     Regret.name: ("risk regret", ["regret", "regret_low", "regret_high"]),
     RealisedRisk.name: ("realised risk", ["realised_risk", "realised_risk_low", "realised_risk_high"]),
     FixedBudget.name: ("share of wrong answers", ["error_rate", "error_low", "error_high"]),

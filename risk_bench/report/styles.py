@@ -23,6 +23,7 @@ _MARKERS = "os^vDPX*<>phd8H"
 # The default agents' colours and lines, which no other label gets.
 _USUAL = {"risk-lcb": (0, 0), "cvar-ts": (1, 1), "lcb": (2, 2), "uniform": (3, 3), "mvts": (4, 4), "npts": (5, 5)}
 _USUAL |= {"sr": (4, 0), "qlucb": (5, 1), "qpac": (0, 2), "uniform-exploration": (2, 3), "risk-lucb": (1, 4)}
+_USUAL |= {"top-two": (0, 5), "track-and-stop": (2, 1), "con-lcb": (4, 4)}
 _RESERVED = 6
 
 

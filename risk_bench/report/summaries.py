@@ -3,19 +3,24 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from risk_envs.checks import Floats
-from risk_envs.goals import FixedBudget, FixedConfidence, RealisedRisk, Regret
+from risk_envs.goals import ConstrainedRegret, FixedBudget, FixedConfidence, RealisedRisk, Regret
 from risk_envs.measures import CVaR
 
 from ..records import Records
 from . import verdicts
+from .numbers import figure
 from .statistics import FEWEST_SEEDS, mean_interval, share_interval
 
 _FEEDBACK = {"batch": "batches of", "delay": "delay"}
+_ENDS = ("", "_low", "_high")
+_COSTS = {"regret": ["gap"], "violation": ["violation"], "total": ["gap", "violation"]}
+"""The scores that add up over the pulls, and the columns of the arms that say what one pull adds."""
 
 
 def title(records: Records) -> str:
@@ -39,109 +44,174 @@ def title(records: Records) -> str:
     return ", ".join(filter(None, parts))
 
 
+def lower_bound(records: Records) -> list[str]:
+    """A sentence on the fewest pulls that any agent could take, if that is known."""
+    if records.fewest_pulls is None:
+        return []
+    pulls = figure(records.fewest_pulls)
+    return [f"No agent that keeps its delta on all losses in this range takes fewer than {pulls} pulls on average."]
+
+
 def uncompiled(records: Records) -> list[str]:
     """A sentence that names the agents which did not run compiled, if there are any."""
     agents = [] if records.compiled is None else records.runs["agent"][records.compiled.eq(False)].unique()
     return [f"Ran in the Python loop, which is far slower than the compiled one: {', '.join(agents)}."][: len(agents)]
 
 
+def cautions(records: Records) -> list[str]:
+    """The stored ones, and a sentence if there were runs in which no arm was feasible."""
+    runs, arms = records.runs, records.arms
+    if records.regime and "violation" in arms:
+        met, kind = arms.groupby(records.regime)["feasible"].any(), f"{records.regime}s"
+    else:
+        met, kind = runs.groupby("seed")["any_feasible"].all() if "any_feasible" in runs else pd.Series([True]), "seeds"
+    where = f" under {(~met).sum():,} of the {met.size:,} {kind}" * bool(met.any())
+    infeasible = f"No arm is feasible{where}. Every pull then violates the limit, and regret is the gap in its measure."
+    return records.cautions + [infeasible] * (not met.all())
+
+
 def summary(records: Records) -> pd.DataFrame:
     """The summary that suits the goal, with each agent's number of stored `seeds` if those differ."""
-    runs, summarise = records.runs, partial(_SUMMARIES[records.setting["goal"]], records)
-    if "budget" in runs and runs["budget"].nunique() > 1:
-        tables = {budget: summarise(rows) for budget, rows in runs.groupby("budget")}
-        order = pd.MultiIndex.from_frame(runs[["agent", "budget"]].drop_duplicates())
-        table = pd.concat(tables, names=["budget"]).swaplevel().loc[order]
-    else:
-        table = summarise(runs)
+    runs, table = records.runs, _by_budget(records, _summary)
+    if table.index.nlevels > 1:
+        table = table.loc[pd.MultiIndex.from_frame(runs[["agent", "budget"]].drop_duplicates())]
     seeds = runs.groupby("agent")["seed"].nunique()
     return table.assign(seeds=table.index.get_level_values("agent").map(seeds)) if seeds.nunique() > 1 else table
 
 
-def _unseen_regret(records: Records, rows: pd.DataFrame) -> float:
-    """The regret per step of a run that is lost whole, if one agent's runs may well have had such a one; else 0.
+def pairwise(records: Records, column: str | None) -> pd.DataFrame:
+    """The paired tests on the goal's own score, or on a column of the runs."""
+    return _by_budget(records, lambda records, runs: verdicts.pairwise(*_contest(records, runs, column)))
+
+
+def _by_budget(records: Records, table_of: Callable[[Records, pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+    runs = with_total(records.runs)
+    if "budget" not in runs or runs["budget"].nunique() == 1:
+        return table_of(records, runs)
+    table = pd.concat({budget: table_of(records, rows) for budget, rows in runs.groupby("budget")}, names=["budget"])
+    return table.reorder_levels([*table.index.names[1:], "budget"])
+
+
+def with_total(runs: pd.DataFrame) -> pd.DataFrame:
+    """Under a constraint agents are ranked by the `total` of their regret and their violation."""
+    return runs.assign(total=runs["regret"] + runs["violation"]) if "violation" in runs else runs
+
+
+def _unseen_cost(records: Records, rows: pd.DataFrame, score: str) -> float:
+    """The score per step of a run that is lost whole, if one agent's runs may well have had such a one; else 0.
 
     They may where most leave the best arm fewer than ln(n) times, and so stake all on their first draws.
     """
     horizon, arms = records.setting["horizon"], records.arms
-    if "regret" not in rows or (misses := horizon * (1 - rows["best_arm_share"])).median() >= math.log(horizon):
+    if score not in _COSTS or (misses := horizon * (1 - rows["best_arm_share"])).median() >= math.log(horizon):
         return 0.0
-    gaps = (rows["regret"] / misses).fillna(0) if arms.empty else arms["gap"] * arms.get("may_seem_best", True)
-    return float(gaps.max())
+    if arms.empty:
+        return float((rows[score] / misses.where(misses > 0)).fillna(0).max())
+    return float((arms.filter(_COSTS[score]).sum(axis=1) * arms.get("may_seem_best", True)).max())
 
 
-def curve_interval(records: Records, rows: pd.DataFrame, values: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean of one agent's `values`, which are its score or its curve, and the ends of the 95% interval."""
-    if "regret" not in rows:
+def curve_interval(records: Records, rows: pd.DataFrame, score: str, values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of one agent's `values`, which are a score or its curve, and the ends of the 95% interval."""
+    if score not in _COSTS:
         return mean_interval(values)
     steps = records.curves.columns.to_numpy() if values.ndim > 1 else records.setting["horizon"]
-    mean, low, high = mean_interval(values, worst=_unseen_regret(records, rows) * steps)
+    mean, low, high = mean_interval(values, worst=_unseen_cost(records, rows, score) * steps)
     return mean, np.maximum(low, 0), high
 
 
-def _with_verdicts(
-    figures: pd.DataFrame, runs: pd.DataFrame, scores: pd.Series, unranked: dict[str, str], worst: dict[str, float]
-) -> pd.DataFrame:
-    compared = runs[verdicts.paired(runs)].assign(score=scores).pivot(index="seed", columns="agent", values="score")
-    unpaired = {agent: "too few seeds in common" for agent in figures.index if agent not in compared}
-    in_order = compared[[agent for agent in figures.index if agent in compared]]
-    ranking = verdicts.ranking(in_order, unpaired | unranked, worst).drop(columns=["behind_low", "behind_high"])
-    ranking["best"] &= len(unpaired) < len(figures) - 1  # an agent that met no rival has beaten none
-    return figures.loc[ranking.index].join(ranking).rename_axis("agent")
+def _with_intervals(records: Records, rows: pd.DataFrame, scores: list[str]) -> dict[str, float]:
+    return {
+        score + suffix: float(value)
+        for score in scores
+        for suffix, value in zip(_ENDS, curve_interval(records, rows, score, rows[score].to_numpy()), strict=True)
+    }
 
 
-def _of_scores(records: Records, runs: pd.DataFrame, score: str, beside: str) -> pd.DataFrame:
-    figures, remarks, worst = {}, {}, {}
+class _Contest(NamedTuple):
+    """The arguments of `verdicts.ranking`."""
+
+    scores: pd.DataFrame
+    unranked: dict[str, str]
+    worst: dict[str, float]
+
+
+def _contest(records: Records, runs: pd.DataFrame, column: str | None = None) -> _Contest:
+    score, delta = column or _GOALS[records.setting["goal"]].score, records.setting["delta"]
+    paired = runs[verdicts.paired(runs)]
+    scores = paired.assign(score=~paired[score] if score == "correct" else paired[score])
+    compared, unranked, worst = scores.pivot(index="seed", columns="agent", values="score"), {}, {}
     for agent, rows in verdicts.counted(runs).groupby("agent", sort=False):
-        values = rows[score].to_numpy()
-        if unseen := _unseen_regret(records, rows):
-            worst[agent] = unseen * records.setting["horizon"]
-        figures[agent] = {
-            **dict(
-                zip(
-                    (score, f"{score}_low", f"{score}_high"),
-                    map(float, curve_interval(records, rows, values)),
-                    strict=True,
-                )
-            ),
-            "worst_decile": CVaR(0.9).estimate(values),
-            **{name: rows[name].mean() for name in (beside, "path_regret") if name in rows},
-        }
-        if score == "regret" and values.size >= FEWEST_SEEDS and values.max() - np.median(values) > values.sum() / 4:
-            remarks[agent] = f"; one run is {values.max() / values.sum():.0%} of the mean"
-    table = _with_verdicts(pd.DataFrame.from_dict(figures, orient="index"), runs, runs[score], {}, worst)
-    return table.assign(verdict=table["verdict"] + [remarks.get(agent, "") for agent in table.index])
-
-
-def _of_answers(records: Records, runs: pd.DataFrame) -> pd.DataFrame:
-    figures, unranked, delta = {}, {}, records.setting["delta"]
-    for agent, rows in verdicts.counted(runs).groupby("agent", sort=False):
-        undecided = rows["undecided"].mean()
-        rate, low, _ = share_interval(~(rows["correct"] | rows["undecided"]))
-        pulls, fewest, most = map(float, mean_interval(rows["pulls"]))
-        figures[agent] = {
-            "error_rate": rate if undecided < 1 else math.nan,
-            "error_low": low,
-            "error_high": share_interval(~rows["correct"])[2],  # an undecided run might yet have erred
-            "undecided": undecided,
-            "pulls": pulls,
-            "pulls_low": max(fewest, 0) if len(rows) > 1 else fewest,
-            "pulls_high": math.inf if undecided else most,
-        }
-        if delta and low > delta:
+        if delta and share_interval(~(rows["correct"] | rows["undecided"]))[1] > delta:
             unranked[agent] = f"it errs more often than delta {delta:g} allows"
-        elif undecided:
+        elif "undecided" in rows and rows["undecided"].any():
             unranked[agent] = f"{rows['undecided'].sum():,} of {len(rows):,} runs undecided"
-    scores = runs["pulls"] if delta else ~runs["correct"]
-    table = _with_verdicts(pd.DataFrame.from_dict(figures, orient="index"), runs, scores, unranked, {})
-    doubtful = table["ranked"] & (table["error_rate"] > (delta or 1))
-    table.loc[doubtful, "verdict"] += "; its error may exceed delta"
-    return table.assign(best=table["best"] & ~doubtful)
+        elif agent not in compared:
+            unranked[agent] = "too few seeds in common"
+        if unseen := _unseen_cost(records, rows, score):
+            worst[agent] = unseen * records.setting["horizon"]
+    return _Contest(compared[[agent for agent in runs["agent"].unique() if agent in compared]], unranked, worst)
 
 
-_SUMMARIES: dict[str, Callable[[Records, pd.DataFrame], pd.DataFrame]] = {
-    Regret.name: partial(_of_scores, score="regret", beside="best_arm_share"),
-    RealisedRisk.name: partial(_of_scores, score="realised_risk", beside="mean_loss"),
-    FixedBudget.name: _of_answers,
-    FixedConfidence.name: _of_answers,
+def _summary(records: Records, runs: pd.DataFrame) -> pd.DataFrame:
+    goal, contest = _GOALS[records.setting["goal"]], _contest(records, runs)
+    by_agent = dict([*verdicts.counted(runs).groupby("agent", sort=False)])
+    ranking = verdicts.ranking(*contest).drop(columns=["behind_low", "behind_high"])
+    ranking["best"] &= contest.scores.columns.size > 1  # an agent that met no rival has beaten none
+    figures = {
+        agent: goal.figures(records, by_agent[agent]) | _with_intervals(records, by_agent[agent], records.metrics)
+        for agent in ranking.index
+    }
+    table = pd.DataFrame.from_dict(figures, orient="index").join(ranking).rename_axis("agent")
+    if goal.score in _COSTS:
+        table["verdict"] += [_on_one_run(by_agent[agent][goal.score].to_numpy()) for agent in table.index]
+    if delta := records.setting["delta"]:
+        doubtful = table["ranked"] & (table["error_rate"] > delta)
+        table.loc[doubtful, "verdict"] += "; its error may exceed delta"
+        table["best"] &= ~doubtful
+    return table
+
+
+def _on_one_run(values: Floats) -> str:
+    if values.size >= FEWEST_SEEDS and values.max() - np.median(values) > values.sum() / 4:
+        return f"; one run is {values.max() / values.sum():.0%} of the mean"
+    return ""
+
+
+def _of_scores(records: Records, rows: pd.DataFrame, scores: list[str], beside: str) -> dict[str, float]:
+    means = {name: rows[name].mean() for name in (beside, "path_regret") if name in rows}
+    return _with_intervals(records, rows, scores) | {"worst_decile": CVaR(0.9).estimate(rows[scores[-1]]), **means}
+
+
+def _of_answers(records: Records, rows: pd.DataFrame) -> dict[str, float]:
+    undecided = rows["undecided"].mean()
+    rate, low, _ = share_interval(~(rows["correct"] | rows["undecided"]))
+    pulls, fewest, most = map(float, mean_interval(rows["pulls"]))
+    return {
+        "error_rate": rate if undecided < 1 else math.nan,
+        "error_low": low,
+        "error_high": share_interval(~rows["correct"])[2],  # an undecided run might yet have erred
+        "undecided": undecided,
+        "pulls": pulls,
+        "pulls_low": max(fewest, 0) if len(rows) > 1 else fewest,
+        "pulls_high": math.inf if undecided else most,
+    }
+
+
+class _Summarised(NamedTuple):
+    """The column by which a goal's agents are ranked, and the figures of one agent's runs."""
+
+    score: str
+    figures: Callable[[Records, pd.DataFrame], dict[str, float]]
+
+
+def _by(*scores: str, beside: str) -> _Summarised:
+    return _Summarised(scores[-1], partial(_of_scores, scores=list(scores), beside=beside))
+
+
+_GOALS = {
+    Regret.name: _by("regret", beside="best_arm_share"),
+    ConstrainedRegret.name: _by("regret", "violation", "total", beside="best_arm_share"),
+    RealisedRisk.name: _by("realised_risk", beside="mean_loss"),
+    FixedBudget.name: _Summarised("correct", _of_answers),
+    FixedConfidence.name: _Summarised("pulls", _of_answers),
 }

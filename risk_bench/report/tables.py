@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from risk_envs.files import Json
-from risk_envs.goals import FixedBudget, FixedConfidence, RealisedRisk, Regret
+from risk_envs.goals import ConstrainedRegret, FixedBudget, FixedConfidence, RealisedRisk, Regret
 
 from ..records import Records
 from . import summaries
@@ -52,12 +52,15 @@ def of_results(records: Records, with_arms: bool = True) -> list[Table]:
     summary = summaries.summary(records)
     columns = {"agent": [_label(each) for each in summary.index], **_AGENTS[records.setting["goal"]](summary)}
     columns |= {"path regret": [*map(figure, summary["path_regret"])]} if "path_regret" in summary else {}
+    columns |= {f"{name} (95% interval)": _with_intervals(summary, name) for name in records.metrics}
     columns |= {"seeds": [f"{seeds:,}" for seeds in summary["seeds"]]} if "seeds" in summary else {}
     rows = [list(row) for row in zip(*columns.values(), summary["verdict"], strict=True)]
     title = "Agents, simulated on resamples of the table" if records.reading else "Agents"
     agents = Table(title, [*(name.strip() for name in columns), "verdict"], rows)
     failures = Table("Failed, and left out", ["agent", "error"], [list(each) for each in records.failures.items()])
-    remarks = of_sentences("Caution", records.cautions), failures, of_sentences("Speed", summaries.uncompiled(records))
+    remarks = [of_sentences("Lower bound", summaries.lower_bound(records))]
+    remarks += [of_sentences("Caution", summaries.cautions(records)), failures]
+    remarks += [of_sentences("Speed", summaries.uncompiled(records))]
     return [*arms, agents, *(each for each in remarks if each.rows)]
 
 
@@ -65,26 +68,41 @@ def _label(index: str | tuple[str, int]) -> str:
     return "{}, budget {:,}".format(*index) if isinstance(index, tuple) else index
 
 
+def best_arms(arms: pd.DataFrame) -> pd.Series:
+    """Which of the arms are best, each in its own regime."""
+    return arms["is_best"] if "is_best" in arms else (arms["gap"] == 0) & arms["feasible"]
+
+
 def _arms(records: Records) -> Table:
-    arms, rows = records.arms, []
-    listed = arms.nsmallest(LISTED_ARMS, "risk").sort_index()
-    for arm, mean, risk in zip(listed.itertuples(), figures(listed["mean"]), figures(listed["risk"]), strict=True):
-        honours = [("lowest mean", arm.mean == arms["mean"].min()), ("lowest risk", arm.gap == 0 and arm.feasible)]
-        honours.append(("infeasible", not arm.feasible))
-        rows.append([arm.arm, mean, risk, ", ".join(name for name, won in honours if won)])
-    title = "Arms" if len(rows) == len(arms) else f"The best {len(rows)} of {len(arms):,} arms"
-    return Table(title, ["arm", "true mean", "true risk", ""], rows)
+    arms = records.arms.assign(is_best=best_arms(records.arms))
+    listed = arms.sort_values(["is_best", "risk"], ascending=[False, True]).head(LISTED_ARMS).sort_index()
+    truths, remarks = (
+        {f"true {name}": figures(listed[name]) for name in listed.filter(["mean", "risk", "constraint"])},
+        [],
+    )
+    for arm in listed.itertuples():
+        honours = [("lowest mean", arm.mean == arms["mean"].min()), (word_for_best(arms), arm.is_best)]
+        remarks.append(", ".join(name for name, won in [*honours, ("infeasible", not arm.feasible)] if won))
+    title = "Arms" if len(listed) == len(arms) else f"The best {len(listed)} of {len(arms):,} arms"
+    rows = [list(row) for row in zip(listed["arm"], *truths.values(), remarks, strict=True)]
+    return Table(title, ["arm", *truths, ""], rows)
+
+
+def word_for_best(arms: pd.DataFrame) -> str:
+    """Under a constraint the best arm need not have the lowest risk."""
+    return "best" if "violation" in arms else "lowest risk"
 
 
 def _regimes(records: Records) -> Table:
     rows = []
     for regime, arms in records.arms.groupby(records.regime, sort=False):
         lowest_mean = arms["arm"][arms["mean"] == arms["mean"].min()]
-        best = _first_two(dict(zip(arms["arm"], arms["risk"], strict=True)))
+        feasible = arms[arms["feasible"]]
+        best = _first_two(dict(zip(feasible["arm"], feasible["risk"], strict=True)))
         rows.append(
             [regime, f"{arms['share'].iloc[0]:.1%}", *best, lowest_mean.iloc[0] if len(lowest_mean) == 1 else "a tie"]
         )
-    header = [str(records.regime), "share", "lowest risk", "next", "lowest mean"]
+    header = [str(records.regime), "share", word_for_best(records.arms), "next", "lowest mean"]
     return Table(f"The best arm in each {records.regime}", header, rows)
 
 
@@ -92,7 +110,7 @@ def _first_two(risks: dict[str, float]) -> list[str]:
     """The two arms of lowest risk, each with that; an empty text for one that is lacking."""
     ranked = sorted(risks, key=risks.__getitem__)[:2]
     places = [f"{name} ({text})" for name, text in zip(ranked, figures(map(risks.__getitem__, ranked)), strict=True)]
-    return [*places, ""][:2]
+    return [*(places or ["none is feasible"]), ""][:2]
 
 
 Columns = dict[str, list[str]]
@@ -100,6 +118,15 @@ Columns = dict[str, list[str]]
 
 def _intervals(summary: pd.DataFrame, stem: str) -> list[str]:
     return [*map(interval, summary[f"{stem}_low"], summary[f"{stem}_high"])]
+
+
+def _with_intervals(summary: pd.DataFrame, stem: str) -> list[str]:
+    return [f"{mean} ({ends})" for mean, ends in zip(figures(summary[stem]), _intervals(summary, stem), strict=True)]
+
+
+def _constrained(summary: pd.DataFrame) -> Columns:
+    parts = {f"{part} (95% interval)": _with_intervals(summary, part) for part in ("regret", "violation")}
+    return parts | _ranking(summary, "total", "best_arm_share", "best-arm pulls", "{:.1%}".format)
 
 
 def _ranking(summary: pd.DataFrame, score: str, beside: str, heading: str, shown: Callable[[float], str]) -> Columns:
@@ -123,6 +150,7 @@ def _identification(summary: pd.DataFrame) -> Columns:
 
 _AGENTS: dict[str, Callable[[pd.DataFrame], Columns]] = {
     Regret.name: lambda summary: _ranking(summary, "regret", "best_arm_share", "best-arm pulls", "{:.1%}".format),
+    ConstrainedRegret.name: _constrained,
     RealisedRisk.name: lambda summary: _ranking(summary, "realised_risk", "mean_loss", "mean loss", figure),
     FixedBudget.name: _identification,
     FixedConfidence.name: _identification,

@@ -4,17 +4,16 @@ import copy
 import math
 import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import compress
 from typing import ParamSpec, Self, SupportsFloat, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from risk_envs import Problem
-from risk_envs.answers import AnswerKey, Verdict
+from risk_envs.answers import Verdict
 from risk_envs.arms import Arm
 from risk_envs.checks import Flags
 from risk_envs.envs.base import BanditEnv
@@ -30,7 +29,8 @@ from ..data.tidy import Tidy
 from ..report.inspection import Inspection
 from .copying import can_be_copied, copied
 from .feedback import Feedback
-from .truth import cautions, no_arms
+from .metrics import Metric
+from .truth import cautions, fewest_pulls, no_arms
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -56,6 +56,7 @@ class EnvAdapter(ABC):
         description: What results must say of it beyond its name.
         options: The options that it was made with.
         feedback: When agents learn their losses.
+        metrics: The user's own scores of a run, by name.
         table: The user's table that the arms came from, if they came from one.
     """
 
@@ -67,6 +68,7 @@ class EnvAdapter(ABC):
     is_stock = shuffles = False
     description = ""
     feedback = Feedback()
+    metrics: Mapping[str, Metric] = {}
     table: Tidy | None = None
 
     def __init__(self, env: GymEnv, make: Maker | None) -> None:
@@ -99,18 +101,25 @@ class EnvAdapter(ABC):
     def _findings(self) -> Json:
         instances = self.regimes.instances if self.regimes else {"": self.instance} if self.instance else {}
         decision = {} if self.table is None else self.inspection().as_plain()
-        return {"decision": decision, "cautions": cautions(instances, self.problem)}
+        bound = self.instance and fewest_pulls(self.instance, self.problem)
+        return {"decision": decision, "cautions": cautions(instances, self.problem), "fewest_pulls": bound}
 
     def inspection(self, support: tuple[float, float] = (-math.inf, math.inf)) -> Inspection:
-        """The verdict on its known arms. Under a constraint, only those that seem to meet it take part."""
-        arms: dict[str | None, dict[str, Arm]] = {}
-        if self.regimes:
-            arms |= {name: each.named for name, each in self.regimes.instances.items()}
-        elif self.instance:
-            feasible = AnswerKey(self.instance, self.problem).feasible
-            arms[None] = dict(compress(self.instance.named.items(), feasible | (not feasible.any())))
+        """The verdict on its known arms."""
+        instances = self.regimes.instances if self.regimes else {None: self.instance} if self.instance else {}
+        arms: dict[str | None, dict[str, Arm]] = {name: each.named for name, each in instances.items()}
         kind, (samples, others, _) = self.regimes.kind if self.regimes else None, self.table or (None, None, None)
-        return Inspection(self.problem.risk, arms, kind, samples, others, self.reading, support)
+        return Inspection(
+            self.problem.risk,
+            arms,
+            kind,
+            samples,
+            others,
+            self.reading,
+            support,
+            self.problem.constraint,
+            self.problem.limit,
+        )
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"table": None} | ({"_env": None} if self._make else {})  # no run needs the table

@@ -4,6 +4,7 @@ from risk_envs.files import Json
 from risk_envs.values import lasting_repr
 
 from ..store.provenance import described
+from . import metrics
 from .adapter import EnvAdapter
 from .factories import Factory
 
@@ -17,6 +18,7 @@ def setting(adapter: EnvAdapter, factories: dict[str, Factory], limits: list[int
     )
     optional: Json = {"wrappers": adapter.wrappers, "scenario": adapter.description, "changes": changes}
     optional |= {"batch": batch > 1 and batch, "delay": adapter.feedback.delay}
+    optional["metrics"] = {name: metrics.described(metric) for name, metric in adapter.metrics.items()}
     return {
         "environment": adapter.name,
         "goal": adapter.goal.name,

@@ -18,7 +18,7 @@ from risk_envs.goals import Run
 from risk_envs.scenarios import Episode
 
 from ..records import ARM_PULLS, COMPILED, FINGERPRINT, Row, Task, checkpoints
-from . import factories
+from . import factories, metrics
 from .adapter import EnvAdapter, Playing
 from .factories import Factory, Player
 from .feedback import Feedback, Served
@@ -40,15 +40,16 @@ def run(adapter: EnvAdapter, factory: Factory, task: Task, tick: Tick) -> Row:
 def traced(adapter: EnvAdapter, factory: Factory, task: Task) -> tuple[Row, pd.DataFrame]:
     """A run's outcome, and a table with a row for each step."""
     row, steps = _play(adapter, factory, task, lambda steps: None)
+    return row, _trace(adapter, steps)
+
+
+def _trace(adapter: EnvAdapter, steps: _Steps) -> pd.DataFrame:
     context, action, _, loss = steps.decisions
-    columns: dict[str, object] = {
-        "context": context if adapter.problem.contexts else None,
-        "action": action,
-        "arm": steps.places,
-    }
-    columns |= {"loss": loss, "regret": steps.facts.get("cumulative_risk_regret")}
+    columns: dict[str, object] = {"context": context if adapter.problem.contexts else None, "action": action}
+    columns |= {"arm": steps.places, "loss": loss, "regret": steps.facts.get("cumulative_risk_regret")}
+    columns["violation"] = steps.facts.get("cumulative_violation")
     known = {name: values for name, values in columns.items() if values is not None}
-    return row, pd.DataFrame(known, pd.RangeIndex(1, action.size + 1, name="step"))
+    return pd.DataFrame(known, pd.RangeIndex(1, action.size + 1, name="step"))
 
 
 def _play(adapter: EnvAdapter, factory: Factory, task: Task, tick: Tick) -> tuple[Row, _Steps]:
@@ -63,6 +64,8 @@ def _play(adapter: EnvAdapter, factory: Factory, task: Task, tick: Tick) -> tupl
 
         played = Run(env.problem, steps.decisions.loss, steps.facts, env.instance, cut_short, answer)
         score = env.goal.score(played, checkpoints(task.pulls))
+    if adapter.metrics:
+        score |= metrics.scores(adapter.metrics, _trace(adapter, steps), task)
     kept = {
         ARM_PULLS: np.bincount(steps.places, minlength=adapter.problem.n_arms),
         FINGERPRINT: zlib.crc32(steps.decisions.arm.data),
@@ -94,7 +97,7 @@ def _compiled_loop(env: Playing, agent: Player, feedback: Feedback, pulls: int, 
     regimes = cast(Episode, bandit.episode_in_play).regimes_of(pulls)
     made = roll_out(cast(Agent, agent), next_block, pulls, tick, regimes, **vars(feedback))
     places = np.array(bandit.arm_order, np.int32)[made.arm] if bandit.shuffle else made.arm
-    return _Steps(made, places, env.goal.facts_of(made.loss, partial(bandit.gaps_of, made.arm)))
+    return _Steps(made, places, env.goal.facts_of(made.loss, partial(bandit.costs_of, made.arm)))
 
 
 def _loop(env: Playing, agent: Player, feedback: Feedback, pulls: int, tick: Tick) -> _Steps:

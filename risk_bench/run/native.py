@@ -50,8 +50,8 @@ class NativeAdapter(EnvAdapter):
 
     def arms_table(self) -> pd.DataFrame:
         if self.regimes:
-            return truth.regimes_table(self.regimes, self.bandit.scenario.shares(self.horizon))
-        return truth.arms_table(self.instance, self.problem) if self.instance else truth.no_arms()
+            return truth.regimes_table(self.regimes, self.bandit.scenario.shares(self.horizon), self.problem)
+        return truth.arms_table(self.instance, self.problem, self.goal) if self.instance else truth.no_arms()
 
     def _start(self, env: GymEnv, seed: int, pulls: int) -> Playing:
         return _NativeRun(env, seed, self.is_stock)

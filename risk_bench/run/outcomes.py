@@ -7,10 +7,11 @@ from ..records import Row, Task
 from . import episode
 from .adapter import EnvAdapter, Unrunnable
 from .factories import Factory
+from .metrics import MetricFailed
 
 Attempt = tuple[Task, Row | str]
 
-REFUSALS = (Unrunnable, Unsuited)
+REFUSALS = (Unrunnable, Unsuited, MetricFailed)
 """The errors that end a comparison, where any other ends only one agent's part in it."""
 
 

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from risk_envs import Problem
+from risk_envs import Problem, constraints, theory
 from risk_envs.answers import AnswerKey
 from risk_envs.arms import Arm
 from risk_envs.checks import Floats
-from risk_envs.measures import Measure
+from risk_envs.goals import ConstrainedRegret, Goal
+from risk_envs.measures import Measure, VaR
 from risk_envs.scenarios import Instance, Regimes
 
 _PLOTTED_ARMS = 12
 _BINS = 70
+_MOST_DUELS = 40  # each takes a twentieth of a second
 
 
 def no_arms() -> pd.DataFrame:
@@ -23,7 +26,7 @@ def no_arms() -> pd.DataFrame:
     return pd.DataFrame(columns=["arm", "mean", "risk", "gap", "feasible", "edges", "masses"])
 
 
-def arms_table(instance: Instance, problem: Problem) -> pd.DataFrame:
+def arms_table(instance: Instance, problem: Problem, goal: Goal) -> pd.DataFrame:
     """Each arm's `mean`, `risk`, `gap` and `feasible`; for those plotted, a histogram of `edges` and `masses`.
 
     An arm `may_seem_best` unless nearly all its losses lie above nearly all the best arm's.
@@ -33,6 +36,8 @@ def arms_table(instance: Instance, problem: Problem) -> pd.DataFrame:
     table = pd.DataFrame({"arm": list(instance.named), **truths, "feasible": key.feasible})
     best = arms[int(instance.risks.argmin())]
     table["may_seem_best"] = [not problem.risk.monotone or best.survival(arm.quantile(1e-3)) > 1e-6 for arm in arms]
+    if isinstance(goal, ConstrainedRegret):
+        table = table.assign(**_under_the_constraint(instance, problem), may_seem_best=True)
     plotted = set(table.nsmallest(_PLOTTED_ARMS, "risk").index)
     edges = _bin_edges([arms[index] for index in plotted])
     table["edges"] = [edges if index in plotted else edges[:0] for index in table.index]
@@ -40,15 +45,46 @@ def arms_table(instance: Instance, problem: Problem) -> pd.DataFrame:
     return table
 
 
-def regimes_table(regimes: Regimes, shares: Floats) -> pd.DataFrame:
+def regimes_table(regimes: Regimes, shares: Floats, problem: Problem) -> pd.DataFrame:
     """A row for each arm of each `context` or `phase` that has any of the steps, with that `share` of them."""
+    shown = [(*regime, share) for regime, share in zip(regimes.instances.items(), shares, strict=True) if share]
     rows = [
         (name, share, arm_name, arm.expectation(), risk, gap, True)
-        for (name, instance), share in zip(regimes.instances.items(), shares, strict=True)
+        for name, instance, share in shown
         for (arm_name, arm), risk, gap in zip(instance.named.items(), instance.risks, instance.gaps, strict=True)
-        if share
     ]
-    return pd.DataFrame(rows, columns=[regimes.kind, "share", "arm", "mean", "risk", "gap", "feasible"])
+    table = pd.DataFrame(rows, columns=[regimes.kind, "share", "arm", "mean", "risk", "gap", "feasible"])
+    if problem.constraint:
+        parts = [_under_the_constraint(instance, problem) for _, instance, _ in shown]
+        return table.assign(**{column: np.concatenate([part[column] for part in parts]) for column in parts[0]})
+    return table
+
+
+def _under_the_constraint(instance: Instance, problem: Problem) -> dict[str, np.ndarray]:
+    gaps, violations, best = constraints.costs(instance, problem)
+    values = cast(Measure, problem.constraint).of_each(instance.named)
+    return {
+        "gap": gaps,
+        "feasible": violations == 0,
+        "constraint": values,
+        "violation": violations,
+        "is_best": best > 0,
+    }
+
+
+def fewest_pulls(instance: Instance, problem: Problem) -> float | None:
+    """The lower bound on the mean pulls at fixed confidence, if it is finite and quick to find."""
+    is_served = problem.risk.computes(VaR) or (problem.risk.as_blend() and math.isfinite(problem.loss_range))
+    if problem.delta is None or problem.m > 1 or problem.constraint or not is_served:
+        return None
+    key = AnswerKey(instance, problem)
+    if (
+        problem.n_arms > _MOST_DUELS
+        or problem.n_arms * sum(key.judge([arm]).correct for arm in range(problem.n_arms)) > _MOST_DUELS
+    ):
+        return None
+    bound = theory.pulls_lower_bound(instance.named, problem.risk, problem.delta, problem.support, problem.epsilon)
+    return bound if 0 < bound < math.inf else None
 
 
 def _bin_edges(arms: list[Arm]) -> Floats:

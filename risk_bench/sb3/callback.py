@@ -3,6 +3,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from .episodes import checked_wrapper
 
 _LOGGED = {"risk_regret": "risk/regret_per_pull", "is_optimal": "risk/best_arm_share"}
+_LOGGED |= {"violation": "risk/violation_per_pull"}
 _LOGGED_AT_THE_END = {"cumulative_risk_regret": "risk/episode_regret", "correct": "risk/correct", "pulls": "risk/pulls"}
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from risk_envs.files import Json
 
-from ..records import ARM_PULLS, COMPILED, FINGERPRINT, Row, Task
+from ..records import ARM_PULLS, COMPILED, CURVES, FINGERPRINT, Row, Task
 from .provenance import is_built_in
 
 
@@ -38,14 +38,15 @@ def comparable(manifest: Json, other: Json, ran: Collection[str]) -> Json:
 
 
 def needs_a_replay_check(setting: Json, arms: pd.DataFrame) -> bool:
-    """Whether the environment holds code that its hash does not cover."""
-    return "wrappers" in setting or ("scenario" in setting and arms.empty)
+    """Whether the environment or a metric holds code that no hash covers."""
+    has_own_metrics = any(text.startswith("own ") for text in setting.get("metrics", {}).values())
+    return "wrappers" in setting or has_own_metrics or ("scenario" in setting and arms.empty)
 
 
 def in_doubt(manifest: Json, stored: Json, ran: Collection[str]) -> list[str]:
     """The agents whose stored runs the configuration alone does not vouch for."""
     setting = manifest["setting"]
-    everyone = "wrappers" in setting or "scenario" in setting or manifest["versions"] != stored["versions"]
+    everyone = setting.keys() & {"wrappers", "scenario", "metrics"} or manifest["versions"] != stored["versions"]
     return [label for label, text in setting["agents"].items() if label in ran and (everyone or not is_built_in(text))]
 
 
@@ -62,7 +63,7 @@ def runs_to_replay(rows: dict[Task, Row], label: str) -> list[Task]:
 
 def difference(stored: Row, made: Row) -> str | None:
     """What the stored run did otherwise than one that was `made` again, if anything."""
-    for key in (key for key in stored if key in made and key not in ("agent", "curve", ARM_PULLS, COMPILED)):
+    for key in (key for key in stored if key in made and key not in ("agent", *CURVES, ARM_PULLS, COMPILED)):
         old, new, tolerance = stored[key], made[key], 1e-12 if key == FINGERPRINT else 1e-7
         if old is not None and not (math.isnan(old) or math.isclose(old, new, rel_tol=tolerance)):
             change = "made other choices" if key == FINGERPRINT else f"had the {key} {old:.8g}, not {new:.8g}"

@@ -20,6 +20,8 @@ from ..run import configuration, environments, episode, executors, factories, re
 from ..run.adapter import EnvAdapter
 from ..run.environments import EnvArgument
 from ..run.factories import AgentsArgument, Player
+from ..run.metrics import MetricsArgument
+from ..run.metrics import resolve as resolve_metrics
 from ..run.outcomes import REFUSALS, Attempt, described
 from ..store import provenance
 from ..store.folder import Store
@@ -48,6 +50,7 @@ def compare(
     batch: int = 1,
     delay: int = 0,
     budgets: Iterable[int] | None = None,
+    metrics: MetricsArgument = None,
     out: str | PathLike[str] | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -67,6 +70,9 @@ def compare(
         batch: The number of choices that are made together, with no loss coming in between.
         delay: The steps that a loss takes to come in. It is learnt at the start of the next batch.
         budgets: Several budgets to sweep, in place of a fixed-budget environment's own.
+        metrics: Further columns of `runs`: a dict from names to functions of a run's `Results.trace`, or a list of
+            those functions. The text "realised_risk" stands for the risk of all the run's losses, and
+            "realised_risk:var:0.9" for that under another measure.
         out: A folder that takes each run as it finishes. Of the runs that it holds already, only a few are made
             again, to see that your own agents and wrappers still behave as they did. It takes further agents too.
         workers: The number of threads; by default one for each core. It never changes the result.
@@ -78,7 +84,7 @@ def compare(
         'cvar-ts'
     """
     options |= {"risk": risk, "horizon": horizon, "batch": batch, "delay": delay}
-    comparison = Comparison.of(env, agents, seeds, budgets, **options)
+    comparison = Comparison.of(env, agents, seeds, budgets, metrics, **options)
     results = comparison.run(None if out is None else as_path("out", out), workers, executor)
     warn_of(results.failures)
     return results
@@ -94,8 +100,14 @@ class Comparison:
     """The arguments of `compare`, checked."""
 
     def __init__(
-        self, env: EnvAdapter, agents: AgentsArgument, seeds: int | Iterable[int], budgets: Iterable[int] | None = None
+        self,
+        env: EnvAdapter,
+        agents: AgentsArgument,
+        seeds: int | Iterable[int],
+        budgets: Iterable[int] | None = None,
+        metrics: MetricsArgument = None,
     ) -> None:
+        env.metrics = resolve_metrics(metrics, env.problem.risk, env.goal)
         self.env, self.seeds, swept = env, seed_list(seeds), _budget_list(budgets)
         self.limits = _checked_budgets(env, swept) if swept else [env.horizon]
         self.factories = factories.resolve(agents, env.problem, env.goal)
@@ -111,13 +123,14 @@ class Comparison:
         agents: AgentsArgument,
         seeds: int | Iterable[int],
         budgets: Iterable[int] | None = None,
+        metrics: MetricsArgument = None,
         **options: object,
     ) -> "Comparison":
         """On what a user names."""
         listed, swept = seed_list(seeds), _budget_list(budgets)
         if swept and environments.is_table(env):
             options["budget"] = swept[-1]
-        return cls(environments.resolve(env, **options), agents, listed, swept or None)
+        return cls(environments.resolve(env, **options), agents, listed, swept or None, metrics)
 
     def run(self, out: Path | None = None, workers: int | None = None, executor: Executor | None = None) -> Results:
         """Make the runs that `out` does not hold yet."""

@@ -36,6 +36,7 @@ _KEYS = {
     "delay": _Expected(int, "a whole number"),
     "budgets": _Expected(int, "a whole number"),
     "agents": _Expected(str, 'a name such as "risk-lcb:bound=dkw"'),
+    "metrics": _Expected(str, 'a name such as "realised_risk" or "my_module:worst"'),
     "seeds": _Expected(int, "a whole number"),
     "out": _Expected(str, "a folder's path", or_list=False),
 }
@@ -105,7 +106,7 @@ def _comparisons(study: Json) -> Iterator[Comparison]:
         suited = wanted and [agent for agent in _listed(wanted) if agent in ours or not _is_native(agent)]
         idle -= set(suited or ())
         if suited != []:
-            yield Comparison(env, suited, study.get("seeds", 100), study.get("budgets"))
+            yield Comparison(env, suited, study.get("seeds", 100), study.get("budgets"), study.get("metrics"))
     if idle:
         raise ValueError(f"{min(idle)} serves none of the study's environments and measures")
 

@@ -19,7 +19,7 @@ from risk_envs.files import Json, as_path
 from risk_envs.measures.registry import as_plain
 from risk_envs.values import lasting_repr
 
-from ..report import page, tables
+from ..report import page, summaries, tables
 from ..results import Results
 from ..run.environments import EnvArgument
 from ..run.factories import AgentsArgument
@@ -122,7 +122,9 @@ class Sweep:
     def _remarks(self) -> list[str]:
         """The verdicts on a table's arms, and the cautions, each once."""
         lines = (
-            line for each in self.results for line in [*each.decision.get("verdict", "").splitlines(), *each.cautions]
+            line
+            for each in self.results
+            for line in [*each.decision.get("verdict", "").splitlines(), *summaries.cautions(each)]
         )
         return [*dict.fromkeys(lines)]
 

@@ -147,10 +147,12 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
         position = arm % self.problem.n_arms  # under regimes, `arm` is a cell
         return self._episode.next_block(arm - position + self.arm_order[position])
 
-    def gaps_of(self, arms: Integers) -> Floats:
-        """Each step's gap, in a compiled run of these pulls."""
-        in_order = self.arm_order == sorted(self.arm_order)
-        return self._episode.gaps_of(arms if in_order else np.array(self.arm_order, np.int32)[arms])
+    def costs_of(self, arms: Integers) -> Floats:
+        """Each step's gap, in a compiled run of these pulls; under a constraint, the rows of `constraints.costs`."""
+        return self._episode.gaps_of(self._places_of(arms))
+
+    def _places_of(self, arms: Integers) -> Integers:
+        return arms if self.arm_order == sorted(self.arm_order) else np.array(self.arm_order, np.int32)[arms]
 
     def set_wrapper_attr(self, name: str, value: object, *, force: bool = True) -> bool:
         """Refuses the arguments that the environment was built from, which would read back and change nothing."""

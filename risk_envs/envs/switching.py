@@ -24,6 +24,8 @@ class ContextualBanditEnv(RiskBanditEnv):
         horizon: The pulls of an episode, in all contexts together.
         shuffle: Permute the arms for each episode.
         render_mode: "ansi" or "rgb_array", which show the pulls of each arm so far.
+        constraint: A second measure. Regret is then against the best arm for which that is at most `limit`.
+        limit: See `constraint`.
         support: The lowest and the highest loss that agents are told, in place of the truth. It must hold for the arms.
         sigma: A sub-Gaussian parameter that they are told, likewise.
         outcomes: Every possible loss that they are told, likewise.
@@ -45,13 +47,15 @@ class ContextualBanditEnv(RiskBanditEnv):
         shuffle: bool = False,
         render_mode: str | None = None,
         *,
+        constraint: Measure | str | None = None,
+        limit: float | None = None,
         support: tuple[float, float] | None = None,
         sigma: float | None = None,
         outcomes: ArrayLike | None = None,
     ) -> None:
         declared = Knowledge.declared(support, sigma, outcomes)
         scenario = Contextual(contexts, probabilities, DEFAULT_RISK if risk is None else risk, declared)
-        super().__init__(scenario, None, horizon, shuffle, render_mode)
+        super().__init__(scenario, None, horizon, shuffle, render_mode, constraint=constraint, limit=limit)
 
     @property
     def context_names(self) -> list[str]:
@@ -72,6 +76,8 @@ class DriftingBanditEnv(RiskBanditEnv):
         horizon: By default the steps of all the phases. In a longer episode the last one goes on.
         shuffle: Permute the arms for each episode.
         render_mode: "ansi" or "rgb_array", which show the pulls of each arm so far.
+        constraint: A second measure. Regret is then against the best arm for which that is at most `limit`.
+        limit: See `constraint`.
         support: The lowest and the highest loss that agents are told, in place of the truth. It must hold for the arms.
         sigma: A sub-Gaussian parameter that they are told, likewise.
         outcomes: Every possible loss that they are told, likewise.
@@ -91,10 +97,13 @@ class DriftingBanditEnv(RiskBanditEnv):
         shuffle: bool = False,
         render_mode: str | None = None,
         *,
+        constraint: Measure | str | None = None,
+        limit: float | None = None,
         support: tuple[float, float] | None = None,
         sigma: float | None = None,
         outcomes: ArrayLike | None = None,
     ) -> None:
         declared = Knowledge.declared(support, sigma, outcomes)
         scenario = Drifting(phases, DEFAULT_RISK if risk is None else risk, declared)
-        super().__init__(scenario, None, scenario.length if horizon is None else horizon, shuffle, render_mode)
+        horizon = scenario.length if horizon is None else horizon
+        super().__init__(scenario, None, horizon, shuffle, render_mode, constraint=constraint, limit=limit)

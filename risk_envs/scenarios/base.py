@@ -54,6 +54,11 @@ class Episode(ABC):
         return float(loss), float(gap)
 
     @property
+    def regime(self) -> int:
+        """The regime of the next pull, if the scenario has `regimes`. Only a constraint needs it."""
+        raise TypeError(f"{type(self).__name__} does not say which of its regimes is in force; give it a `regime`")
+
+    @property
     def offers_blocks(self) -> bool:
         """Whether `next_block` and `gaps_of` give what `pull` would, so that a run may be compiled."""
         return False

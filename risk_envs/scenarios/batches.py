@@ -37,6 +37,10 @@ class Batch(ABC):
     def observations(self) -> np.ndarray:
         """The observations of all the copies."""
 
+    def regimes(self, copies: Integers) -> Integers:
+        """The regime of each one's next step, if the scenario has `regimes`."""
+        raise NotImplementedError
+
     @abstractmethod
     def lowest_risks(self) -> Floats:
         """For each copy, that of the arms of its next step; 0 if it is not known."""
@@ -121,6 +125,9 @@ class _SharedRegimes(Batch):
     def observations(self) -> np.ndarray:
         return self._regimes.copy() if self._scenario.problem.contexts else _constant_observations(self._steps.size)
 
+    def regimes(self, copies: Integers) -> Integers:
+        return self._regimes[copies]
+
     def lowest_risks(self) -> Floats:
         return self._lowest[self._regimes]
 
@@ -173,6 +180,9 @@ class _OwnEpisodes(Batch):
             return _constant_observations(self._tabled.size)
         seen = [self._episodes[copy].observation() for copy in range(self._tabled.size)]
         return np.array(seen, self._scenario.observation_space.dtype)
+
+    def regimes(self, copies: Integers) -> Integers:
+        return np.array([self._episodes[copy].regime for copy in copies.tolist()], np.int64)
 
     def lowest_risks(self) -> Floats:
         return self._lowest.copy()

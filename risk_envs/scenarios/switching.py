@@ -59,7 +59,8 @@ class SwitchingEpisode(Episode):
     def _generator(self) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self._entropy, spawn_key=_SPAWN_KEY))
 
-    def _regime(self) -> int:
+    @property
+    def regime(self) -> int:
         if not self._coming:
             steps = np.arange(self._steps, self._steps + FIRST_BLOCK)
             self._coming = self._scenario.regimes_at(steps, self._rng)[::-1].tolist()
@@ -68,10 +69,10 @@ class SwitchingEpisode(Episode):
     def observation(self) -> Observation:
         if self._contexts is None:
             return super().observation()
-        return Position(self._regime()) if self._contexts.is_ambiguous else self._regime()
+        return Position(self.regime) if self._contexts.is_ambiguous else self.regime
 
     def pull(self, arm: int) -> tuple[float, float]:
-        cell = (regime := self._regime()) * self._n_arms + arm
+        cell = (regime := self.regime) * self._n_arms + arm
         if not (unread := self._unread.get(cell)):
             if self._contexts and not self._scenario.regimes.offered[regime, arm]:
                 raise self._contexts.not_offered(regime, arm)

@@ -51,14 +51,16 @@ def highest_threshold(blend: Blend, target: float, lowest: float) -> float:
     return lowest + (target - lowest) / (1 - blend.mean_weight) if blend.mean_weight < 1 else lowest
 
 
-def blend_kinf(blend: Blend, atoms: Floats, weights: Floats, target: float, end: float) -> float:
-    """From ascending atoms, for a target that lies strictly between their risk and the `end`."""
+def blend_kinf(blend: Blend, atoms: Floats, weights: Floats, target: float, end: float, side: float) -> float:
+    """From ascending atoms, whose risk is above the target if `side` is 1, and below it if that is -1."""
+    if side * (target - end) <= 0:
+        return math.inf
     if blend.mean_weight == 1:
         ratios = ratio(blend, atoms, end, target, end)
         return growth(ratios, weights, best_bet(ratios, weights))
     below = np.cumsum(weights)
     at_var = min(int(np.searchsorted(below, blend.alpha)), atoms.size - 1)
-    if end > target:
+    if side < 0:
         return _raising(blend, atoms, weights, below, at_var, target, end)
     return _lowering(blend, atoms, weights, below, at_var, target, end)
 
@@ -102,7 +104,7 @@ def _lowering(
     the losses between the two count as at the higher: it is then concave in 1 / (the distance of the target).
     """
     last = min(at_var, int(np.searchsorted(atoms, highest_threshold(blend, target, end) - 1e-12 * (target - end))) - 1)
-    least, spans = math.inf, [(-1, last), (-1, -1)]  # places of atoms, and -1 for the end
+    least, spans = math.inf, [(-2, last)]  # of the atoms' places, without the first; -1 stands for the end
     while len(spans) > 0:
         first, last = spans.pop(0)
         losses, masses = _merged(blend, atoms, weights, below, first)
@@ -113,7 +115,8 @@ def _lowering(
         if last - first > 1:
             at_low = ratio(blend, np.where(losses < high, np.minimum(losses, low), losses), low, target, end)
             if growth(at_low, masses, bet) < least * (1 - 1e-7):
-                middle = (first + last) // 2
+                tail = math.sqrt((atoms.size - first) * (atoms.size - last))  # short tails are likelier, and cheaper
+                middle = min(max(atoms.size - int(tail), first + 1), last - 1)
                 spans.append((middle, last))
                 spans.append((first, middle))
     return least

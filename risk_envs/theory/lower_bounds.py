@@ -38,30 +38,26 @@ class _Divergences:
         return atoms[weights > 0], weights[weights > 0]
 
     def lowering(self, target: float) -> float:
-        return self._towards(target, self._support[0]) if target < self.risk else 0.0
+        return self._towards(target, self._support[0], 1.0) if target < self.risk else 0.0
 
     def raising(self, target: float, slack: float = 0.0) -> float:
-        return self._towards(target + slack, self._support[1]) if target + slack > self.risk else 0.0
+        return self._towards(target + slack, self._support[1], -1.0) if target + slack > self.risk else 0.0
 
-    def _towards(self, target: float, end: float) -> float:
-        measure, blend, is_within = (
-            self._measure,
-            self._measure.as_blend(),
-            self._support[0] < target < self._support[1],
-        )
+    def _towards(self, target: float, end: float, side: float) -> float:
+        measure, blend = self._measure, self._measure.as_blend()
         if isinstance(measure, VaR) and measure.computes(VaR):
-            above = self._arm.survival(target if target > self.risk else math.nextafter(target, -math.inf))
-            return quantile_kinf(measure.alpha, above) if is_within else math.inf
+            above = self._arm.survival(target if side < 0 else math.nextafter(target, -math.inf))
+            return quantile_kinf(measure.alpha, above) if side * (target - end) > 0 else math.inf
         if math.isinf(end):
             raise ValueError(f"Kinf under {measure} needs a bounded support, not {self._support}")
         if blend:
-            return blend_kinf(blend, *self._law, target, end) if is_within else math.inf
+            return blend_kinf(blend, *self._law, target, end, side)
         if self._arm.outcomes is None:
             raise ValueError(
                 f"Kinf under {measure} needs finitely many outcomes; give an array of draws for {self._arm}"
             )
         with np.errstate(divide="ignore"):
-            return float(least_divergence(measure, *self._law, target, end, THOROUGH))
+            return float(least_divergence(measure, *self._law, target, end, side, THOROUGH))
 
 
 def kinf(

@@ -136,9 +136,10 @@ def _start(search: _Search, knots: Integers, number: int, count: int) -> Floats:
     return search.side * (rising - rising[search.end])
 
 
-def least_divergence(measure: Any, atoms: Floats, weights: Floats, target: float, end: float, effort: Effort) -> float:
+def least_divergence(
+    measure: Any, atoms: Floats, weights: Floats, target: float, end: float, side: float, effort: Effort
+) -> float:
     """The least KL divergence from distinct, ascending atoms to a law within `end` whose risk passes the target."""
-    side = 1.0 if risk_of(measure, atoms, weights) > target else -1.0
     if side * (risk_of(measure, np.full(1, end), np.ones(1)) - target) >= 0:
         return math.inf
     if end < atoms[0]:
@@ -147,6 +148,8 @@ def least_divergence(measure: Any, atoms: Floats, weights: Floats, target: float
         atoms, weights = np.append(atoms, end), np.append(weights, 0.0)
     search = _Search(measure, atoms, weights, target, 0 if side > 0 else -1, side)
     knots, cut = _knots(weights, effort.knots), _shortfall(search, weights)
+    if cut <= 0:
+        return 0.0
     first, least = np.full(3 * effort.starts + 1, math.inf), math.inf
     for number in range(first.size):
         shape = _start(search, knots, number, effort.starts)

@@ -7,7 +7,7 @@ from risk_envs.grouping import grouped
 from risk_envs.measures import Measure
 
 from ..memory import Memory
-from ..reward_rule import RewardRule
+from ..reward_rule import RewardRule, refuse_constraint
 from ..signals import Surrogate
 from .base import VectorLossWrapper, VectorStep
 from .cell_statistics import CellStatistics
@@ -43,6 +43,7 @@ class RiskReward(VectorLossWrapper, RewardRule):
         window: int | None = None,
     ) -> None:
         super().__init__(envs, risk)
+        refuse_constraint(self._bandits, risk)
         self._set_rule(signal, relative, window, self._bandits.scenario, self._bandits.goal.identifies)
         self._own_memories: dict[int, Memory] = {}
         self._thresholds: CellStatistics | None = None

@@ -22,7 +22,7 @@ from ..layers import Info
 MAX_CELLS = 100_000_000
 """Copies times arms."""
 _DESCRIPTIVE = {"arms", "arm_names", "arm_order", "risks", "gaps", "feasible", "true_values", "max_pulls", "shuffle"}
-_DESCRIPTIVE |= {"problem", "scenario", "goal", "spec", "metadata", "render_mode"}
+_DESCRIPTIVE |= {"violations", "problem", "scenario", "goal", "spec", "metadata", "render_mode"}
 
 
 class Steps(NamedTuple):
