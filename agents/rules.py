@@ -115,7 +115,11 @@ class UserAgent(RuleAgent):
         super().__init__(problem, seed)
 
     def _new_learner(self) -> CompiledLearner:
-        self._require(self.problem, *self.needs)
+        if not self.serves(self.problem):
+            raise Unsuited(
+                f"{self._frozen_rule.name} never answers, so it needs m = 1 and a problem without a delta; "
+                "let it end with `return history.answer(arm)`"
+            )
         return UserLearner(self.problem, self.seed, self._frozen_rule)
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ import tracemalloc
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 
 import gymnasium as gym
 import numpy as np
@@ -28,6 +29,8 @@ from risk_bench.studies import reproduce
 from risk_bench.studies.arm_specs import build
 from risk_envs import BestArmEnv, ContextualBanditEnv, DriftingBanditEnv, Problem, RiskBanditEnv, make_vec
 from risk_envs.arms import Beta
+from risk_envs.instances.flights import flights
+from risk_envs.instances.portfolio import portfolio
 from risk_envs.measures import CVaR
 from wrappers import vector
 
@@ -288,6 +291,44 @@ def memory():
     yield ["memory, 10 times the seeds", f"{many / few:.3g}", f"{(many - few) / 90:,.0f} bytes a run"]
 
 
+@agents.rule
+def a_hundred_kinfs(history, rng, share):
+    for _ in range(100):
+        history.notes[0] = history.kinf(0, share * history.risk(0))
+    return 0
+
+
+def identification():
+    env = gym.make("RiskBandit/FlightsConfidence-v0", risk="cvar:0.95")
+    compare(env, ["top-two"], 1)
+    run = seconds(lambda: compare(env, ["top-two"], 100, workers=1), 2) / 100
+    yield ["top-two, a run on Flights under CVaR 0.95: milliseconds", f"{1e3 * run:.3g}", ""]
+    slowest = 0
+    for arm, share in product((BETA[0], NEAR_TIE[-1]), (0.5, 0.9, 1.1)):
+        agent = a_hundred_kinfs(Problem(2, "cvar:0.95", support=(0, 1)), share=share)
+        agent.update_many([0] * 500, losses=arm.sample(np.random.default_rng(0), 500))
+        slowest = max(slowest, seconds(agent.choose) / 100)
+    yield [
+        "history.kinf on 500 losses under CVaR 0.95, the slowest of six cases: milliseconds",
+        f"{1e3 * slowest:.3g}",
+        "",
+    ]
+
+
+def constraints():
+    for (risk, constraint), agent in product([("mean", "cvar:0.95"), ("cvar:0.95", "mean")], ["risk-lcb", "npts"]):
+        pairs = []
+        for arms in (BETA, portfolio(), flights()):
+            limit = np.sort(RiskBanditEnv(arms, constraint).risks)[1:3].mean()
+            envs = (
+                RiskBanditEnv(arms, risk, 10_000, constraint=constraint, limit=limit),
+                RiskBanditEnv(arms, risk, 10_000),
+            )
+            pairs.append([per_step(env, agent, 10, 2) for env in envs])
+        work = f"{agent}, {risk} with a limit on {constraint}, the worst of three instances, against no limit"
+        yield cost(work, *max(pairs, key=lambda pair: pair[0] / pair[1]))
+
+
 def start_up():
     def run(*arguments, **variables):
         command = [sys.executable, *arguments]
@@ -321,6 +362,8 @@ if __name__ == "__main__":
             from_python,
             batches,
             serving,
+            identification,
+            constraints,
             memory,
             start_up,
         )

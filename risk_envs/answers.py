@@ -22,7 +22,7 @@ def named_arms(answer: Answer, problem: Problem) -> list[int]:
     if answer is None and problem.constraint:
         return []
     named = np.atleast_1d(np.asarray(answer)).tolist()
-    if len(named) != problem.m:
+    if answer is None or len(named) != problem.m:
         raise ValueError(f"the answer must name {problem.m} arm(s), not {answer!r}")
     return [checks.integer("an answer", arm, 0, problem.n_arms - 1) for arm in named]
 

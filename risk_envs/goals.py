@@ -1,13 +1,12 @@
 """Goals. Each alone says when an episode ends, how it is scored, and which agents can play."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import checks, constraints, theory
 from .answers import Verdict
@@ -128,15 +127,15 @@ class ConstrainedRegret(Regret):
     @classmethod
     def constrained_account(
         cls, loss: Numbers, costs: Sequence[Numbers], regret: Numbers, violation: Numbers
-    ) -> dict[str, Numbers]:
+    ) -> dict[str, Any]:
         """As `account`, from a step's `constraints.costs` and the sums of the first two."""
         violations = {"violation": costs[1], "cumulative_violation": violation}
         return cls.account(loss, costs[0], regret) | {"is_optimal": costs[2] > 0, **violations}
 
     def facts_of(self, losses: Floats, costs: Callable[[], Floats]) -> dict[str, np.ndarray]:
         each: list[Floats] = [*costs()]
-        facts: Mapping[str, ArrayLike] = self.constrained_account(losses, each, each[0].cumsum(), each[1].cumsum())
-        return {key: np.asarray(facts[key]) for key in self.recorded}
+        facts = self.constrained_account(losses, each, each[0].cumsum(), each[1].cumsum())
+        return {key: facts[key] for key in self.recorded}
 
     def score(self, run: Run, checkpoints: Integers) -> Score:
         curve = _at(checkpoints, run.facts["cumulative_violation"])

@@ -1,8 +1,10 @@
 """What a user's subclass, or a patch on one object, has changed. A shortcut must never skip that."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from operator import attrgetter
-from typing import Any
+from typing import Any, Generic, TypeVar
+
+_Value = TypeVar("_Value")
 
 
 def keeps(instance: object, base: type, names: Collection[str]) -> bool:
@@ -36,3 +38,13 @@ def set_once(name: str, cure: str) -> Any:
         setattr(instance, store, value)
 
     return property(attrgetter(store), setter, lambda instance: delattr(instance, store))
+
+
+class yielding(Generic[_Value]):
+    """A property that gives way if a user's subclass has long kept an attribute of its own under that name."""
+
+    def __init__(self, getter: Callable[[Any], _Value]) -> None:
+        self._getter, self.__doc__ = getter, getter.__doc__
+
+    def __get__(self, instance: object, owner: type) -> _Value:
+        return self if instance is None else self._getter(instance)  # type: ignore[return-value]

@@ -14,6 +14,7 @@ from risk_envs.checks import Floats
 from risk_envs.measures.base import Blend
 from risk_envs.measures.mean_cvar import blend_surrogate
 from risk_envs.theory import duality
+from risk_envs.ties import RELATIVE_TOLERANCE
 
 from .._compiler import inlined, kernel, spliced, vectorised, with_helpers
 from . import sorted_losses
@@ -34,6 +35,7 @@ _TOLERANCE = 0.04
 class Bets(NamedTuple):
     """Each arm's losses, descending; and in their order of arrival, the `payoffs` and `ceilings` of its bets.
 
+    Risks above the `last_level` tie with the highest loss, so no answer is wrong if the best arm's is among them.
     `fractions` and `log_priors` have a row for the bets on a leader, and one for those on a rival. `ratios` and
     `log_wealth` are scratch.
     """
@@ -41,6 +43,7 @@ class Bets(NamedTuple):
     blend: Blend
     low: float
     high: float
+    last_level: float
     losses: SortedLosses
     payoffs: SortedLosses
     ceilings: SortedLosses
@@ -56,7 +59,9 @@ class Bets(NamedTuple):
         priors = -np.gradient(_LOG_ODDS) / (1 + ((_LOG_ODDS - _USUAL) / _SPREAD) ** 2) ** 1.5
         losses, payoffs, ceilings = (SortedLosses.empty(problem.n_arms, capacity) for _ in range(3))
         log_priors, scratch = np.log(priors / priors.sum(axis=1)[:, None]), (np.empty(capacity), np.empty(odds.shape))
-        return cls(blend, *problem.support, losses, payoffs, ceilings, odds / (1 + odds), log_priors, *scratch)
+        low, high = problem.support
+        last_level = high - RELATIVE_TOLERANCE * max(-low, high)
+        return cls(blend, low, high, last_level, losses, payoffs, ceilings, odds / (1 + odds), log_priors, *scratch)
 
 
 @vectorised
@@ -176,8 +181,8 @@ def beats(bets: Bets, leader: int, rival: int, slack: float, needed: float) -> b
     The levels are covered by intervals. In each the first is least at the lower end, and the second at the upper.
     """
     level, step, at_level = bets.low, (bets.high - bets.low) / 16, below(bets, leader, bets.low + slack)
-    while at_level < math.inf:
-        upper = min(level + step, bets.high)
+    while at_level < math.inf and level < bets.last_level:
+        upper = min(level + step, bets.last_level)
         at_upper = below(bets, leader, upper + slack)
         if upper > level and _is_above(bets, rival, upper, needed - at_level):
             level, step, at_level = upper, 1.5 * step, at_upper

@@ -46,21 +46,22 @@ def _renew_bet(history: History, duels: _Duels, arm: int) -> None:
 
 @spliced
 def _weigh(history: History, duels: _Duels, leader: int, rival: int) -> None:
-    """About how much evidence there is, by a golden-section search over the level. It only steers the sampling."""
-    low, high = history.risk(leader) - history.epsilon, history.risk(rival)
-    var, risk = history.quantile(rival, duels.bets.blend.alpha), high
+    """About how much evidence there is, by a golden-section search over the level. It only steers the sampling.
+
+    The last level that is tried is the rival's own risk, where its evidence may drop at once if that is an atom.
+    """
+    bets, var, risk = duels.bets, history.quantile(rival, duels.bets.blend.alpha), history.risk(rival)
+    low, high = history.risk(leader) - history.epsilon, min(risk, bets.last_level)
     best, own, against = high - 0.382 * (high - low), math.inf, math.inf
-    for _ in range(7):
-        level = low + high - best
-        new_own, new_against = betting.below(duels.bets, leader, level + history.epsilon), math.inf
-        for threshold in (var, betting.loss_below(duels.bets, rival, var - (risk - level))):
-            new_against = min(new_against, betting.above(duels.bets, rival, level, threshold))
-        if own == math.inf:
-            best, own, against = level, new_own, new_against
-            continue
-        if new_own + new_against < own + against:
+    for trial in range(7):
+        level = low + high - best if trial < 6 else min(risk, bets.last_level)
+        new_own, new_against = betting.below(bets, leader, level + history.epsilon), math.inf
+        for threshold in (var, betting.loss_below(bets, rival, var - (risk - level))):
+            new_against = min(new_against, betting.above(bets, rival, level, threshold))
+        if trial == 0 or new_own + new_against < own + against:
             best, level, own, against = level, best, new_own, new_against
-        low, high = (level, high) if level < best else (low, level)
+        if trial:
+            low, high = (level, high) if level < best else (low, level)
     record = duels.arms[rival]
     record.evidence, record.weighed_at = own + against, history.steps
     own, against = min(max(own + _USUAL_REGRET, 0.3), 1e9), max(against + _USUAL_REGRET, 0.3)

@@ -11,6 +11,7 @@ from ..checks import Flags, Floats, Integers
 from ..goals import DEFAULT_HORIZON, ConstrainedRegret, Regret
 from ..measures import Measure
 from ..scenarios import Bandit, Knowledge, Observation, as_scenario
+from ..subclasses import yielding
 from .base import BanditEnv, Step
 from .layers import Info
 
@@ -79,19 +80,19 @@ class RiskBanditEnv(BanditEnv):
     @property
     def gaps(self) -> Floats:
         """The regret of a pull of each arm."""
-        return self._costs()[0][..., self.arm_order] if self._is_constrained else super().gaps
+        return self._cost_table()[0][..., self.arm_order] if self._is_constrained else super().gaps
 
-    @property
+    @yielding
     def violations(self) -> Floats:
         """By how much each arm's true value of the constraint's measure exceeds the limit; else 0."""
-        return self._costs()[1][..., self.arm_order] if self._is_constrained else 0 * super().gaps
+        return self._cost_table()[1][..., self.arm_order] if self._is_constrained else 0 * super().gaps
 
-    @property
+    @yielding
     def feasible(self) -> Flags:
         """Which arms truly meet the constraint, if there is one."""
         return self.violations == 0
 
-    def _costs(self) -> Floats:
+    def _cost_table(self) -> Floats:
         truth = self.scenario.regimes or self._known_instance()
         if not (self._costed and self._costed[0] is truth):
             self._costed = truth, constraints.costs(truth, self.problem)
@@ -102,13 +103,13 @@ class RiskBanditEnv(BanditEnv):
             return super().costs_of(arms)
         regimes, places = self._episode.regimes_of(arms.size), self._places_of(arms)
         cells = places if regimes is None else regimes * self.problem.n_arms + places
-        return self._costs().reshape(3, -1).take(cells, axis=1)
+        return self._cost_table().reshape(3, -1).take(cells, axis=1)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         self._begin(seed, options)
-        self._regret = self._violation = 0.0
+        self._regret = self._summed_violation = 0.0
         if self._is_constrained:
-            self._costs()  # which refuses an episode whose arms are not known
+            self._cost_table()  # which refuses an episode whose arms are not known
         return self._episode.observation(), {}
 
     def step(self, action: SupportsIndex) -> Step:
@@ -123,7 +124,7 @@ class RiskBanditEnv(BanditEnv):
         return self._episode.observation(), -loss, False, over, info
 
     def _constrained_pull(self, arm: int) -> tuple[float, Info]:
-        table = self._costs()[:, self._episode.regime] if self.scenario.regimes else self._costs()
+        table = self._cost_table()[:, self._episode.regime] if self.scenario.regimes else self._cost_table()
         (loss, _), costs = self._pull(arm), table[:, self.arm_order[arm]].tolist()
-        self._regret, self._violation = self._regret + costs[0], self._violation + costs[1]
-        return loss, ConstrainedRegret.constrained_account(loss, costs, self._regret, self._violation)
+        self._regret, self._summed_violation = self._regret + costs[0], self._summed_violation + costs[1]
+        return loss, ConstrainedRegret.constrained_account(loss, costs, self._regret, self._summed_violation)

@@ -16,19 +16,19 @@ from ..measures.mean_cvar import blend_surrogate
 _ALL_IN = 1 - 1e-15
 
 
-def best_bet(ratios: Floats, weights: Floats) -> float:
+def best_bet(ratios: Floats, weights: Floats, guess: float) -> float:
     """The b in [0, 1] that maximises `growth`, by Newton's steps within a bracket."""
     gains, low, high = ratios - 1, 0.0, _ALL_IN
     if (weights * gains).sum() <= 0:
         return low
     if (weights * gains / (1 + high * gains)).sum() >= 0:
         return high
-    bet = low
+    bet = guess if guess < high else low
     for _ in range(200):
         slopes = gains / (1 + bet * gains)
         slope = (weights * slopes).sum()
         step = slope / (weights * slopes * slopes).sum()
-        if abs(step) <= 1e-7 * min(bet, 1 - bet) or high - low < 1e-15:
+        if abs(step) <= 1e-5 * min(bet, 1 - bet) or high - low < 1e-15:
             break
         low, high = (bet, high) if slope > 0 else (low, bet)
         bet = bet + step if low < bet + step < high else (low + high) / 2
@@ -57,7 +57,7 @@ def blend_kinf(blend: Blend, atoms: Floats, weights: Floats, target: float, end:
         return math.inf
     if blend.mean_weight == 1:
         ratios = ratio(blend, atoms, end, target, end)
-        return growth(ratios, weights, best_bet(ratios, weights))
+        return growth(ratios, weights, best_bet(ratios, weights, 0.0))
     below = np.cumsum(weights)
     at_var = min(int(np.searchsorted(below, blend.alpha)), atoms.size - 1)
     if side < 0:
@@ -80,10 +80,10 @@ def _raising(
     """Every threshold's mean must rise, so the costliest decides. It is the VaR of its own closest law."""
     low, high, most = atoms[at_var], min(highest_threshold(blend, target, atoms[0]), end), 0.0
     atoms, weights = _merged(blend, atoms, weights, below, at_var)
-    threshold = low
+    threshold, bet = low, 0.0
     for _ in range(26):
         ratios = ratio(blend, atoms, threshold, target, end)
-        bet = best_bet(ratios, weights)
+        bet = best_bet(ratios, weights, bet)
         most = max(most, growth(ratios, weights, bet))
         if bet > 0 and (weights / (1 + bet * (ratios - 1)) * (atoms <= threshold)).sum() < blend.alpha:
             low = threshold
@@ -104,21 +104,24 @@ def _lowering(
     the losses between the two count as at the higher: it is then concave in 1 / (the distance of the target).
     """
     last = min(at_var, int(np.searchsorted(atoms, highest_threshold(blend, target, end) - 1e-12 * (target - end))) - 1)
-    least, spans = math.inf, [(-2, last)]  # of the atoms' places, without the first; -1 stands for the end
+    # A span holds the places of atoms after its first; -1 stands for the end. The bet at its last may be known.
+    least, spans = math.inf, [(-2, last, 0.0, False)]
     while len(spans) > 0:
-        first, last = spans.pop(0)
-        losses, masses = _merged(blend, atoms, weights, below, first)
+        first, last, bet, is_known = spans.pop()
         low, high = atoms[first] if first >= 0 else end, atoms[last] if last >= 0 else end
-        ratios = ratio(blend, losses, high, target, end)
-        bet = best_bet(ratios, masses)
-        least = min(least, growth(ratios, masses, bet))
+        if not is_known:
+            losses, masses = _merged(blend, atoms, weights, below, last)
+            ratios = ratio(blend, losses, high, target, end)
+            bet = best_bet(ratios, masses, bet)
+            least = min(least, growth(ratios, masses, bet))
         if last - first > 1:
+            losses, masses = _merged(blend, atoms, weights, below, int(np.searchsorted(atoms, high)) - 1)
             at_low = ratio(blend, np.where(losses < high, np.minimum(losses, low), losses), low, target, end)
             if growth(at_low, masses, bet) < least * (1 - 1e-7):
                 tail = math.sqrt((atoms.size - first) * (atoms.size - last))  # short tails are likelier, and cheaper
                 middle = min(max(atoms.size - int(tail), first + 1), last - 1)
-                spans.append((middle, last))
-                spans.append((first, middle))
+                spans.insert(0, (first, middle, bet, False))
+                spans.insert(0, (middle, last, bet, True))
     return least
 
 

@@ -27,6 +27,8 @@ PROBLEMS = {
     "gaussian, cpt": lambda: RiskBanditEnv(GAUSSIAN, "cpt", STEPS),
     "tied, cpt": lambda: RiskBanditEnv(TIED, "cpt:0.4", STEPS),
     "tied, var": lambda: RiskBanditEnv(TIED, "var:0.8", STEPS),
+    "beta, cvar limit": lambda: RiskBanditEnv(BETA, "mean", STEPS, constraint="cvar:0.9", limit=0.47),
+    "beta, cvar, delta": lambda: BestArmEnv(BETA, "cvar:0.5", delta=0.3),
     "beta, best two": lambda: BestArmEnv(BETA * 4, "var:0.7", budget=100, m=2),
     "beta, short budget": lambda: BestArmEnv(BETA * 6, "mean-cvar", budget=120),
     "beta, var, delta": lambda: BestArmEnv(BETA, "var:0.8", delta=0.3, epsilon=0.3),

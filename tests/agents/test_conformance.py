@@ -29,9 +29,14 @@ ARMS = {
 NAMES = [*agents.AGENTS, *(f"risk-lcb:bound={bound}" for bound in ("dkw", "lipschitz", "proven"))]
 
 
+def constrained(arms):
+    return RiskBanditEnv(ARMS[arms], "mean", STEPS, constraint="cvar:0.7", limit=0.7)
+
+
 def settings(arms):
     for risk in ("cvar:0.9", "mean-variance:1", *MEASURES):
         yield RiskBanditEnv(ARMS[arms], risk, STEPS)
+    yield constrained(arms)
     yield BestArmEnv(ARMS[arms], "var:0.8", delta=0.3, epsilon=0.3)
     yield BestArmEnv(ARMS[arms], "cvar:0.5", delta=0.1)
     yield BestArmEnv(ARMS[arms], "cvar:0.5", budget=STEPS, m=2)

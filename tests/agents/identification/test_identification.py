@@ -163,7 +163,7 @@ def test_the_chernoff_band_is_never_narrower_than_the_root_and_close_to_it(diver
         (lambda: agents.SuccessiveRejects(Problem(4, "var", 99), estimator="clipped"), "default options"),
         (lambda: agents.SuccessiveRejects(Problem(4, "cvar", 99), estimator="clipped", q=0.7), "q must be in"),
         (lambda: agents.SuccessiveRejects(Problem(4, "cvar", 99), q=0.3), "no effect"),
-        (lambda: agents.QPAC(Problem(4, "cvar", support=(0, 1), delta=0.1)), "use RiskLUCB"),
+        (lambda: agents.QPAC(Problem(4, "cvar", support=(0, 1), delta=0.1)), "use TopTwo"),
         (lambda: compare("RiskBandit/Flights-v0", ["sr"]), "needs a budget or a delta"),
     ],
 )
