@@ -30,8 +30,8 @@ class RiskLCB(RuleAgent):
         times that share (of n/6 at most). This keeps the cost of a step flat; 0 renews all on every pull.
         Under a measure that reads more than the worse half of the losses, the mass goes to an anchor that adapts
         as that of `NonParametricTS` does, unless `anchor="lowest"`.
-        A constraint has a band of its own, of level ln(1 + (n - t) / N). Only the arms whose bounds meet the limit
-        compete; if none does, the lowest bound on the constraint is pulled.
+        A constraint has a band of its own, of level ln(1 + (n - t) / N), which is renewed half as often. Only the
+        arms whose bounds meet the limit compete; if none does, the lowest bound on the constraint is pulled.
     - "dkw": the risk with every tail probability lowered by sqrt(ln(2 n^2) / (2N)), to the lowest possible loss.
     - "lipschitz": the estimate less L [sigma (sqrt(4 ln t / N) + sqrt(32 / N))]^h.
     - "proven": the estimate less L [sigma (32 sqrt(e ln t) + 256 sqrt 2) / sqrt N]^h. This is the width of the
@@ -92,7 +92,7 @@ class RiskLCB(RuleAgent):
         if bound == "band":
             bands = {"band": band_rule.Band.empty(learner, refresh, anchor)}
             if problem.constraint:
-                bands["constraint"] = band_rule.Band.empty(learner, refresh, anchor, faces_limit=True)
+                bands["constraint"] = band_rule.Band.empty(learner, 2 * refresh, anchor, faces_limit=True)
             return Program(band_rule.CONSTRAINED if problem.constraint else band_rule.RULE, bands)
         cls._require(problem, UNCONSTRAINED._replace(what=f"a problem without a constraint for bound={bound}"))
         if bound == "dkw":
