@@ -13,7 +13,7 @@ from ..rules import CompiledLearner, Program, Rule, RuleAgent
 
 def choose(history: History, rng: Generator, sigma: float) -> int:
     scores, log_t = history.scores, math.log(history.steps + 1)
-    sigma = _spread(history) if math.isnan(sigma) else sigma
+    sigma = spread(history) if math.isnan(sigma) else sigma
     for arm in range(history.n_arms):
         width = sigma * math.sqrt(8 * log_t / (history.pulls(arm) + history.pending(arm)))
         scores[arm] = history.mean(arm) - width if history.pulls(arm) else -math.inf
@@ -21,7 +21,7 @@ def choose(history: History, rng: Generator, sigma: float) -> int:
 
 
 @spliced
-def _spread(history: History) -> float:
+def spread(history: History) -> float:
     """The standard deviation of the losses, with every pulled arm weighted alike; or half their known depth."""
     pulled, mean, squares = 0, 0.0, 0.0
     for arm in range(history.n_arms):

@@ -127,7 +127,6 @@ def test_a_recommendation_heeds_the_constraint():
         ("u-ucb", Problem(2, "cvar", support=(0, 1), constraint="mean", limit=1), "without a constraint; use RiskLCB"),
         ("risk-lcb:dkw", Problem(2, "cvar", constraint="mean", limit=1), "bound=dkw"),
         ("con-lcb", Problem(2, "cvar", sigma=1), "a constraint"),
-        ("con-lcb", Problem(2, "mean", constraint="cvar", limit=1), "a sigma"),
         ("con-lcb", Problem(2, "mean", sigma=1, constraint="var", limit=1), "Lipschitz"),
         ("mvts", Problem(2, "mean-variance", constraint="cpt", limit=1), "mean-variance or a distortion"),
     ],
