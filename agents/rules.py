@@ -97,6 +97,8 @@ class IdentificationAgent(RuleAgent):
         """
         with self._exclusive:
             named = self._own_learner.at(0).answer().tolist()
+            if self.done and len(named) != self.problem.m and (named or not self.problem.constraint):
+                raise ValueError(f"the answer must name {self.problem.m} arm(s), but {self!r} named {named}")
         return sorted(named) if self.problem.m > 1 else next(iter(named), None)
 
     def _new_learner(self) -> CompiledLearner:

@@ -146,7 +146,7 @@ class Results(Records):
         Args:
             column: Another column of `runs` to compare, such as one of your metrics. Lower counts as better.
         """
-        comparable = self.runs.columns.difference(["agent", "seed", "budget"])
+        comparable = summaries.with_total(self.runs).columns.difference(["agent", "seed", "budget"])
         if column is not None and column not in comparable:
             raise names.unknown("column", column, comparable)
         return summaries.pairwise(self, column)

@@ -70,7 +70,8 @@ def _weighted_risk(atoms: Floats, weights: Floats, routine: Routine, target: flo
     if (atoms[1:] < atoms[:-1]).any():
         order = atoms.argsort()
         atoms, weights = atoms[order], weights[order]
-    return _risk(routine, atoms, weights / weights.sum())
+    shares = weights / weights.max()  # whose sum cannot overflow
+    return _risk(routine, atoms, shares / shares.sum())
 
 
 def _quantile_kinf(losses: Floats, _: Floats, routine: Routine, target: float, end: float, side: float) -> float:

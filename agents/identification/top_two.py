@@ -51,7 +51,7 @@ def _weigh(history: History, duels: _Duels, leader: int, rival: int) -> None:
     The last level that is tried is the rival's own risk, where its evidence may drop at once if that is an atom.
     """
     bets, var, risk = duels.bets, history.quantile(rival, duels.bets.blend.alpha), history.risk(rival)
-    low, high = history.risk(leader) - history.epsilon, min(risk, bets.last_level)
+    low, high = max(history.risk(leader) - history.epsilon, bets.low), min(risk, bets.last_level)
     best, own, against = high - 0.382 * (high - low), math.inf, math.inf
     for trial in range(7):
         level = low + high - best if trial < 6 else min(risk, bets.last_level)

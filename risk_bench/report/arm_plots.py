@@ -22,7 +22,9 @@ def distributions(axes: Axes, arms: pd.DataFrame, green: str) -> None:
         axes.axhline(-row, color=_OTHER, linewidth=0.5)
         note = f"mean {means[row]}\nrisk {risks[row]}"
         if "constraint" in drawn:
-            note = f"risk {risks[row]}\nconstraint {tables.figure(arm.constraint)}" + "\ninfeasible" * (not arm.feasible)
+            note = f"risk {risks[row]}\nconstraint {tables.figure(arm.constraint)}" + "\ninfeasible" * (
+                not arm.feasible
+            )
         axes.text(1, 0.12 - row, note, transform=axes.get_yaxis_transform(), ha="right", va="bottom", fontsize=8)
     axes.set_yticks(0.3 - np.arange(len(drawn)), [plain(name, 18) for name in drawn["arm"]])
     axes.tick_params(axis="y", length=0)

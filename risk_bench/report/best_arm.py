@@ -63,7 +63,7 @@ class BestArm:
             return {name: each[name] for name in sorted(arms, key=risks.__getitem__)}
 
         self.measure, self.arms, self._samples, self._others = measure, resampled(measure), samples, others
-        self.provisos, self.borderline = list[str](), list[str]()
+        self.provisos, self.borderline, size = list[str](), list[str](), sum(arm.size for arm in self.arms.values())
         if limit:
             self._keep_feasible(limit, resampled(limit.measure))
         order = list(self.arms)
@@ -71,7 +71,7 @@ class BestArm:
         self.unjudged, self.leader = order[:place], order[place] if place < len(order) else None
         self.rivals = [name for name in order[place + 1 :] if self.arms[name].size > 2][:_MOST_RIVALS]
         self.unjudged += [name for name in order[place + 1 :] if self.arms[name].size <= 2]
-        self.size = sum(arm.size for arm in self.arms.values())
+        self.size = size
 
     def _keep_feasible(self, limit: Limit, constrained: dict[str, Resampled]) -> None:
         least = np.array([each.risk - limit.measure.rounding_error(each.arm) for each in constrained.values()])
@@ -86,7 +86,8 @@ class BestArm:
             self.provisos = [f"No arm meets {limit}, so they are judged by that measure."]
         elif failing := [name for name in self.arms if not meets[name]]:
             self.arms = {name: each for name, each in self.arms.items() if meets[name]}
-            self.provisos = [f"The limit {limit} rules out {_listed(failing)}."]
+            values = [f"{name} ({figure(constrained[name].risk)})" for name in failing]
+            self.provisos = [f"The limit {limit} rules out {_listed(values)}."]
 
     @cached_property
     def probability(self) -> float:

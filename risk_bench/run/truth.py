@@ -84,7 +84,7 @@ def fewest_pulls(instance: Instance, problem: Problem) -> float | None:
     ):
         return None
     bound = theory.pulls_lower_bound(instance.named, problem.risk, problem.delta, problem.support, problem.epsilon)
-    return bound if 0 < bound < math.inf else None
+    return bound if 1 < bound < math.inf else None
 
 
 def _bin_edges(arms: list[Arm]) -> Floats:

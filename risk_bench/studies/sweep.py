@@ -120,13 +120,12 @@ class Sweep:
         return remarks + self.summary().to_html(index=False, notebook=True)
 
     def _remarks(self) -> list[str]:
-        """The verdicts on a table's arms, and the cautions, each once."""
-        lines = (
-            line
-            for each in self.results
-            for line in [*each.decision.get("verdict", "").splitlines(), *summaries.cautions(each)]
-        )
-        return [*dict.fromkeys(lines)]
+        """The verdicts on a table's arms, and the cautions, each once. One that holds only at some points names them."""
+        points: dict[str, list[str]] = {}
+        for point, each in zip(self.points, self.results, strict=True):
+            for line in [*each.decision.get("verdict", "").splitlines(), *summaries.cautions(each)]:
+                points.setdefault(line, []).append(collection.point_text(point))
+        return [f"At {'; '.join(at)}: " * (len(at) < len(self.points)) + line for line, at in points.items()]
 
 
 def sweep(

@@ -146,3 +146,9 @@ def test_naming_no_arm_is_an_error_where_one_is_owed(named):
     env = BestArmEnv([Bernoulli(0.2), Bernoulli(0.4)], "mean", delta=0.1)
     with pytest.raises(RuntimeError, match=r"must name 1 arm|outside 0 to n_arms"):
         compare(env, {"mine": lambda problem, seed: answering(problem, seed, arm=named, compiled=False)}, 1)
+
+
+def test_naming_too_many_arms_is_an_error():
+    twice = agents.rule(lambda history, rng: history.answer(0) + 0 * history.answer(2))
+    with pytest.raises(ValueError, match=r"must name 1 arm.*named \[0, 2\]"):
+        twice(Problem(3, "mean", delta=0.1), compiled=False).recommend()

@@ -150,6 +150,13 @@ def test_a_var_at_or_near_the_highest_loss_does_not_stall_it(rival):
     assert runs["pulls"].mean() < 15 * theory.characteristic_time(coins, "cvar:0.8")
 
 
+@pytest.mark.parametrize(("rate", "risk"), [(0.01, "mean"), (0.0005, "cvar:0.9")])
+def test_slack_that_reaches_below_the_support_is_used(rate, risk):
+    env = BestArmEnv([Bernoulli(rate), Bernoulli(2 * rate)], risk, delta=0.05, epsilon=0.05)
+    pulls = compare(env, ["top-two", "track-and-stop"], 10).summary()["pulls"]
+    assert pulls["top-two"] < pulls["track-and-stop"] / 4
+
+
 def test_under_a_budget_it_spends_just_that_and_errs_less_than_successive_rejects():
     env = BestArmEnv([Bernoulli(mean) for mean in (0.5, 0.58, 0.6, 0.6, 0.65, 0.65)], "mean", budget=600)
     assert compiled_run(env, "top-two", 0).pulls.sum() == 600

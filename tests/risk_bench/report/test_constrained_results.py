@@ -62,8 +62,9 @@ def test_results_say_where_no_arm_is_feasible():
 
 
 def test_a_sweep_of_limits():
-    swept = sweep(ID, ["uniform"], 3, over={"limit": [3, 30]}, risk="mean", constraint="cvar:0.95", horizon=50)
+    swept = sweep(ID, ["uniform"], 3, over={"limit": [1, 30]}, risk="mean", constraint="cvar:0.95", horizon=50)
     assert (swept.summary()["violation"] > 0).tolist() == [True, False]
+    assert "At limit=1: No arm is feasible" in repr(swept) and len(swept.results[0].pairwise("total")) == 0
     assert swept.plot().axes[0].get_ylabel() == "regret plus violation"
 
 
@@ -77,7 +78,7 @@ def test_a_tables_verdict_heeds_the_limit_and_doubts_an_arm_at_its_edge():
         found = inspect(table, wide=True, loss=True, **INVESTOR | {"limit": limit})
         return found.verdict, found.summary()["best"].loc[lambda best: best].index.tolist()
 
-    assert verdict(4)[1] == ["fair"] and "rules out wild" in verdict(4)[0]
+    assert verdict(4)[1] == ["fair"] and "rules out wild" in verdict(4)[0] and "of the 1,500 rows" in verdict(4)[0]
     assert verdict(3.05)[1] == [] and "leave open whether" in verdict(3.05)[0]
     assert verdict(1)[1] == ["dull"] and "No arm meets" in verdict(1)[0]
 
