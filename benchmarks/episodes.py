@@ -1,9 +1,11 @@
 """Print how near PPO comes to the lowest risk of an episode: python benchmarks/episodes.py [GROUP ...]
 
-The three groups take about 5, 7 and 20 minutes of one core. The discount is 1 throughout.
+It takes about 20 minutes on two cores. Each run's figure goes to stderr as it comes.
 """
 
+import multiprocessing
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import gymnasium as gym
@@ -14,84 +16,87 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from risk_bench import evaluate
 from risk_bench.report.tables import Table, markdown
-from risk_bench.sb3 import episode_learner
-from risk_envs.episodes import optimum
+from risk_bench.sb3 import PPO_SETTINGS, episode_learner
+from risk_envs.episodes import exact_risk, optimum
+from risk_envs.measures import as_measure
 
-COPIES, BATCHED = 32, {"n_steps": 250, "batch_size": 500}
-STOCK = [
-    ("Blackjack-v1", {}, "cvar:0.5", 100_000),
-    ("Acrobot-v1", {}, "cvar:0.9", 500),
-    ("CliffWalking-v1", {"is_slippery": True, "max_episode_steps": 200}, "cvar:0.9", 500),
-]
+SUITE = {"GuardedMaze": "cvar:0.9", "Inventory": "cvar:0.9", "Betting": "cvar:0.8"}
+SUITE_STEPS, CONTROL_STEPS, TWO_STEP_STEPS = 1_500_000, 300_000, 60_000
 
 
-def remembering(model):
-    """The model's policy, which is asked once for each observation."""
-    known = {}
-
-    def act(observation):
-        if (key := np.asarray(observation).tobytes()) not in known:
-            known[key] = int(model.predict(observation, deterministic=True)[0])
-        return known[key]
-
-    return act
+def prepare():
+    torch.set_num_threads(1)
+    torch.distributions.Distribution.set_default_validate_args(False)  # only to save time
 
 
-def trained(make, risk, steps, episodes, copies=COPIES, **settings):
-    model, deployed = episode_learner(PPO, make, risk, copies, **settings)
-    model.learn(steps)
-    deployed.freeze()
-    print(outcome := evaluate(deployed, remembering(model), risk, episodes, seed=10**6), file=sys.stderr, flush=True)
-    return outcome
+def told(what, figure):
+    print(f"{what}: {figure:.4g}", file=sys.stderr, flush=True)
+    return figure
 
 
-def listed(outcomes):
-    risks = sorted(each.risk for each in outcomes)
-    return f"median {np.median(risks):.4g}, of {', '.join(f'{each:.4g}' for each in risks)}"
+class Offset(gym.wrappers.TransformReward):
+    """Each step's loss in other units, plus a constant."""
+
+    def __init__(self, unit, offset):
+        super().__init__(gym.make("RiskEpisode/TwoStep-v0"), lambda reward: unit * reward - offset)
 
 
-def two_step():
-    found = 0
-    for seed, unit in zip(range(10), [1, 1000, 0.001] * 4, strict=False):
-
-        def make(unit=unit):
-            return gym.wrappers.TransformReward(gym.make("RiskEpisode/TwoStep-v0"), lambda reward: unit * reward)
-
-        totals = trained(make, "cvar:0.75", 40_000, 200, copies=1, seed=seed).totals
-        found += set(np.round(totals / unit, 6)) == {-1.5, 0}  # which only the optimal policy gives
-    yield ["Two steps, CVaR 0.75, default settings, 40,000 steps, in three units", f"the optimum in {found} of 10 runs"]
+def two_step_gap(seed):
+    """With the defaults of PPO and of `episode_learner`. The gap to the optimum is in the first problem's units."""
+    unit, offset = (1, 8, 1000, 0.001, 8)[seed % 5], (0, 60, -1e5, 5, 1e4)[seed % 5]
+    model, deployed = episode_learner(PPO, partial(Offset, unit, offset), "cvar:0.75", seed=seed)
+    gap = exact_risk(deployed, model.learn(TWO_STEP_STEPS), "cvar:0.75") - optimum(deployed.env, "cvar:0.75").risk
+    return told(f"two steps, seed {seed}", gap / unit)
 
 
-def betting():
-    game, risk = "RiskEpisode/Betting-v0", "cvar:0.8"
-    outcomes = [trained(game, risk, 600_000, 50_000, seed=seed, **BATCHED) for seed in range(5)]
-    yield [
-        f"Betting, CVaR 0.8, 600,000 steps; the optimum is {optimum(gym.make(game), risk).risk:.2f}",
-        listed(outcomes),
-    ]
+def suite_risk(name, seed):
+    model, deployed = episode_learner(PPO, f"RiskEpisode/{name}-v0", SUITE[name], seed=seed, **PPO_SETTINGS)
+    return told(f"{name}, seed {seed}", exact_risk(deployed, model.learn(SUITE_STEPS), SUITE[name]))
 
 
-def flat(id, **options):
-    """Both learners see the same, also where Stable-Baselines3 would refuse a Tuple."""
-    return gym.wrappers.FlattenObservation(gym.make(id, **options))
+def control_risk(id, wrapped, seed):
+    """These have no table, so 100 episodes stand in for the exact risk."""
+    if wrapped:
+        model, env = episode_learner(PPO, id, "cvar:0.9", seed=seed, **PPO_SETTINGS)
+    else:
+        envs, env = make_vec_env(id, (settings := dict(PPO_SETTINGS)).pop("n_envs")), gym.make(id)
+        model = PPO("MlpPolicy", envs, gamma=1, seed=seed, **settings)
+    found = evaluate(env, model.learn(CONTROL_STEPS), "cvar:0.9", 100, seed=10**6)
+    return told(f"{id}, {'wrapped' if wrapped else 'plain'}, seed {seed}", found.risk)
 
 
-def stock():
-    for id, options, risk, episodes in STOCK:
-        make, steps, seeds = partial(flat, id, **options), 300_000, range(3)
-        ours = [trained(make, risk, steps, episodes, seed=seed, **BATCHED) for seed in seeds]
-        yield [
-            f"{id}{''.join(f', {key}={value}' for key, value in options.items())}, {risk}, 300,000 steps",
-            listed(ours),
-        ]
-        models = (PPO("MlpPolicy", make_vec_env(make, COPIES), gamma=1, seed=seed, **BATCHED) for seed in seeds)
-        theirs = [evaluate(make(), remembering(model.learn(steps)), risk, episodes, seed=10**6) for model in models]
-        yield ["the same with no wrapper", listed(theirs)]
+def two_step(pool):
+    gaps = pool.map(two_step_gap, range(10))
+    yield
+    found = sum(gap < 1e-6 for gap in gaps)
+    yield ["Two steps, in five units and offsets", "cvar:0.75", "-0.75", "0", f"the optimum in {found} of 10 runs", ""]
+
+
+def suite(pool):
+    runs = {name: pool.map(partial(suite_risk, name), range(5)) for name in SUITE}
+    yield
+    for name, risk in SUITE.items():
+        env, risks = gym.make(f"RiskEpisode/{name}-v0"), np.array([*runs[name]])
+        best, neutral = optimum(env, risk).risk, as_measure(risk).of(optimum(env, "mean").totals)
+        shown = (f"{each:.2f} ({(neutral - each) / (neutral - best):.0%})" for each in (np.median(risks), risks.max()))
+        yield [name, risk, f"{best:.2f}", f"{neutral:.2f}", *shown]
+
+
+def control(pool):
+    ids = ("Acrobot-v1", "CartPole-v1")
+    runs = {(id, on): pool.map(partial(control_risk, id, on), range(5)) for id in ids for on in (True, False)}
+    yield
+    for id in ids:
+        ours, plain = [*runs[id, True]], np.median([*runs[id, False]])
+        yield [id, "cvar:0.9", "", f"{plain:.1f}, of plain PPO", f"{np.median(ours):.1f}", f"{max(ours):.1f}"]
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
-    torch.distributions.Distribution.set_default_validate_args(False)  # only to save time
-    groups = (two_step, betting, stock)
-    asked = [group for group in groups if group.__name__ in sys.argv[1:]] or groups
-    print(markdown(Table("", ["Problem", "PPO's risk"], [row for group in asked for row in group()])), end="")
+    groups = (two_step, suite, control)
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=prepare) as pool:
+        asked = [group(pool) for group in groups if group.__name__ in sys.argv[1:] or len(sys.argv) == 1]
+        for group in asked:
+            next(group)  # which submits its runs, so that no core waits for a group to end
+        rows = [row for group in asked for row in group]
+    header = ["Problem", "Measure", "The optimum", "The lowest-mean policy", "PPO's median run", "Its worst run"]
+    print(markdown(Table("", header, rows)), end="")

@@ -29,6 +29,7 @@ from risk_bench.studies import reproduce
 from risk_bench.studies.arm_specs import build
 from risk_envs import BestArmEnv, ContextualBanditEnv, DriftingBanditEnv, Problem, RiskBanditEnv, make_vec
 from risk_envs.arms import Beta
+from risk_envs.catalogue import EPISODES
 from risk_envs.instances.flights import flights
 from risk_envs.instances.portfolio import portfolio
 from risk_envs.measures import CVaR
@@ -248,6 +249,20 @@ def batches():
         yield cost(f"make_vec, 8 copies of Flights, {layer}, against SyncVectorEnv", ours, theirs)
 
 
+def episodes():
+    def step(envs):
+        envs.reset(seed=0)
+        actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(200, envs.num_envs))
+        return seconds(lambda: [envs.step(each) for each in actions]) / len(actions)
+
+    slowest = max(step(make_vec(id, 4096)) for id in EPISODES)
+    yield cost(
+        "make_vec, 4,096 copies of the slowest RiskEpisode id, against native CartPole",
+        slowest,
+        step(gym.make_vec("CartPole-v1", 4096)),
+    )
+
+
 def serving():
     routes, drift = (
         gym.make(f"RiskBandit/{name}-v0").unwrapped.scenario.regimes for name in ("FlightRoutes", "TailDrift")
@@ -361,6 +376,7 @@ if __name__ == "__main__":
             threads,
             from_python,
             batches,
+            episodes,
             serving,
             identification,
             constraints,

@@ -165,7 +165,7 @@ def _for_one_episode(policy: Any, env: GymEnv, normalizer: Any) -> Policy:
         return {"action_masks": env.get_wrapper_attr("action_masks")()} if is_masked else {}
 
     if hasattr(policy, "get_vec_normalize_env"):
-        from .sb3.playback import Playback  # torch is slow to import
+        from .run.playback import Playback  # torch is slow to import
 
         playback = Playback(policy, normalizer)
         return lambda seen: playback.act(seen, masks().get("action_masks"))

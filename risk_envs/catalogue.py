@@ -8,7 +8,7 @@ import gymnasium as gym
 from .envs.base import BanditEnv
 from .envs.best_arm import BestArmEnv, of_id
 from .envs.kinds import environment_class
-from .episodes import BettingEnv, TwoStepEnv
+from .episodes import BettingEnv, GuardedMazeEnv, InventoryEnv, TwoStepEnv
 from .goals import DEFAULT_HORIZON
 from .instances.clinical_trial import clinical_trial
 from .instances.commute import commute
@@ -44,7 +44,12 @@ IDENTIFICATION_SETTINGS: dict[str, dict[str, object]] = {
     "Confidence": {"risk": "var:0.95", "delta": 0.05, "epsilon": 0.01},
 }
 
-EPISODES: dict[str, type] = {"RiskEpisode/TwoStep-v0": TwoStepEnv, "RiskEpisode/Betting-v0": BettingEnv}
+EPISODES: dict[str, type] = {
+    "RiskEpisode/TwoStep-v0": TwoStepEnv,
+    "RiskEpisode/Betting-v0": BettingEnv,
+    "RiskEpisode/GuardedMaze-v0": GuardedMazeEnv,
+    "RiskEpisode/Inventory-v0": InventoryEnv,
+}
 
 IDS: dict[str, str] = {}
 """Every bandit's id that was registered through this package, with a line on its arms."""

@@ -1,13 +1,17 @@
 """Making a vector environment."""
 
+from typing import Any
+
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode
 
 from .envs.base import BanditEnv
 from .envs.layers import GymEnv, without_checks
-from .envs.vector.base import VectorBanditEnv
 from .envs.vector.best_arm import VectorBestArmEnv
 from .envs.vector.regret import VectorConstrainedEnv, VectorRiskBanditEnv
+from .episodes import FiniteEpisodeEnv
+from .episodes.vector import VectorEpisodeEnv
+from .subclasses import keeps
 
 
 def make_vec(
@@ -16,13 +20,13 @@ def make_vec(
     *,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     **options: object,
-) -> VectorBanditEnv:
+) -> Any:
     """A Gymnasium `VectorEnv` that steps all its copies together, in NumPy.
 
     Its results follow from the seed and the actions. Copy i is not the single environment under seed + i.
 
     Args:
-        id_or_env: An id, or one of our environments with no wrapper.
+        id_or_env: An id, or one of our bandits or a `FiniteEpisodeEnv`, with no wrapper.
         num_envs: The number of copies.
         autoreset_mode: As in Gymnasium.
         options: The id's options.
@@ -37,6 +41,8 @@ def make_vec(
         raise ValueError(f"{' and '.join(options)} can be set only with an id; this environment is already made")
     env = gym.make(id_or_env, **options) if isinstance(id_or_env, str) else id_or_env  # type: ignore[arg-type]
     bandit = without_checks(env)
+    if isinstance(bandit, FiniteEpisodeEnv) and keeps(bandit, FiniteEpisodeEnv, ["step", "reset"]):
+        return VectorEpisodeEnv(bandit, num_envs, autoreset_mode)
     if not (isinstance(bandit, BanditEnv) and bandit.is_stock):
         raise TypeError(
             f"{env} is not a bare risk-envs environment, and stepping its copies together would skip its own code; "

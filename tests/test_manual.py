@@ -12,7 +12,12 @@ from risk_bench import agent_table, leaderboard
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-SHORTENED = {"learn_to_explore.py": (1000, 2), "betting.py": (1000, 20), "risk_attitudes.py": (4,)}
+SHORTENED = {
+    "learn_to_explore.py": (1000, 2),
+    "maze_routes.py": (1000,),
+    "single_file_ppo.py": (20_000,),
+    "risk_attitudes.py": (4,),
+}
 
 
 def python(*arguments, cwd):

@@ -10,8 +10,9 @@ from risk_envs.envs.layers import GymEnv, GymStep, Info, layers, time_limit
 from risk_envs.measures import Measure
 from risk_envs.measures.registry import as_plain
 
+from .episode.neighbours import copies_in_play
 from .episode.observations import Observations
-from .episode.rule import EpisodeRule
+from .episode.rule import EpisodeRule, described
 from .episode.terms import Terms
 
 
@@ -24,10 +25,11 @@ def limit_of(env: GymEnv) -> int | None:
 class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.RecordConstructorArgs):
     """Makes a learner of discount 1 minimise the risk of an episode's total loss, which is minus its return.
 
-    Each episode is given a threshold v. The learner observes how far the loss so far lies below it, and the time left
+    Each episode is given a threshold v. The learner observes how far below it the total is heading, and the time left
     if there is a limit. Its rewards sum to (a constant - the measure's expression of the total at v) / scale; for CVaR
     that expression is v + max(total - v, 0) / (1 - alpha). The wrapper searches for the best v as the learner improves.
-    A truncation terminates the episode, whose last info holds the `total_loss`.
+    A truncation terminates the episode, whose last info holds the `total_loss`. While time-outs hide what the policy
+    does, each step costs a little more. Once frozen, the wrapper pays minus the expression itself, at the last step.
 
     The reduction is that of [Bäuerle and Ott (2011)](https://doi.org/10.1007/s00186-011-0367-0) and of
     [Wang, Liang, Kallus and Sun (2025)](https://arxiv.org/abs/2403.06323); the search is this project's own.
@@ -47,13 +49,14 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
     """
 
     terms: Terms[float]
+    _joined = 0
 
     def __init__(self, env: GymEnv, risk: Measure | str) -> None:
         if not isinstance(env, gym.Env):
             raise TypeError(f"EpisodeRisk needs a single environment, not {env}; for many, see wrappers.vector")
         gym.utils.RecordConstructorArgs.__init__(self, risk=as_plain({"risk": risk})["risk"])
         gym.Wrapper.__init__(self, env)
-        self._set_rule(risk, limit_of(env))
+        self._set_rule(risk, limit_of(env), described(env.observation_space, env.action_space, env.unwrapped.spec))
         self._observations = Observations(env.observation_space, self._limit)
         self.observation_space = self._observations.space
         self._autoresets = any(isinstance(layer, gym.wrappers.Autoreset) for layer in layers(env))
@@ -62,9 +65,29 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         if self._running:
             self._abandon()
+        if not self.frozen:
+            self._join_the_other_copies()
         observation, info = self.env.reset(seed=seed, options=options)
         self._seed_thresholds(seed)
         return self._begin(observation), info
+
+    def _join_the_other_copies(self) -> None:
+        """Copies that are stepped together feed one learner, so they get one search."""
+        copies = copies_in_play()
+        if len(copies) > 1 and id(copies) != self._joined:
+            ours = [
+                layer
+                for each in copies
+                for layer in layers(each)
+                if isinstance(layer, EpisodeRisk) and not layer.frozen
+            ]
+            for other in ours if self in ours else ():
+                if not other.shares_with(self) and repr(other._search.as_plain()) != repr(self._search.as_plain()):
+                    raise ValueError(
+                        "these copies of EpisodeRisk have learnt different things; call share(first) on each"
+                    )
+                other.share(self)
+                other._joined = id(copies)
 
     def _abandon(self) -> None:
         """An episode that is cut short has no total. If a time limit does that, all the worst may be lost."""
@@ -78,11 +101,18 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
 
     def _begin(self, observation: object) -> object:
         self.terms = Terms(*(each.item() for each in self._new_terms(1)))
-        self.total, self._steps, self._cost, self._running = 0.0, 0, self.terms.cost_so_far(self.risk, 0.0), True
+        self.total, self._steps, self._running, self._is_deployed = 0.0, 0, True, self._pays_in_own_units
+        self._cost = self.terms.cost_so_far(self.risk, self._projected(0.0, 0))
         return self._observed(observation)
 
     def _observed(self, observation: object) -> object:
-        return self._observations.of_one(observation, self.terms.margin(self.total), self._steps)
+        return self._observations.of_one(observation, self._margin(self.terms, self.total, self._steps), self._steps)
+
+    def observation_after(self, observation: object, total: float, steps: int) -> object:
+        """What a frozen wrapper shows, after so many steps with this loss so far. `exact_risk` calls it."""
+        if not (self.frozen and self.has_threshold):
+            raise ValueError("EpisodeRisk is still trying thresholds; train or restore it, and call its freeze() first")
+        return self._observations.of_one(observation, self._margin(self._search.best, total, steps), steps)
 
     def step(self, action: object) -> GymStep:
         if not (self._running or (self._autoresets and self._steps)):
@@ -91,12 +121,31 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
         if not self._running:
             return self._begin(observation), 0.0, False, False, info
         self._running = False  # should a check fail
-        self.total -= checks.number("the reward", reward)
-        self._steps, ended, before = self._steps + 1, bool(terminated or truncated), self._cost
+        loss, ended = -checks.number("the reward", reward), bool(terminated or truncated)
+        self.total, self._steps = self.total + loss, self._steps + 1
         self._check(abs(self.total), 0 if ended else self._steps)
-        self._cost = (self.terms.final_cost if ended else self.terms.cost_so_far)(self.risk, self.total)
-        if ended:
-            self._record([self.terms.threshold], [self.total])
-            info = info | {"total_loss": self.total}
+        paid = (
+            (self._evaluated(self.terms, self.total) if ended else 0.0)
+            if self._is_deployed
+            else self._learn(loss, ended, terminated)
+        )
         self._running = not ended
-        return self._observed(observation), float(before - self._cost), ended, False, info
+        return (
+            self._observed(observation),
+            float(paid),
+            ended,
+            False,
+            info | {"total_loss": self.total} if ended else info,
+        )
+
+    def _learn(self, loss: float, ended: bool, terminated: bool) -> float:
+        """Take in a step, and return its reward."""
+        before = self._cost - self._search.time_cost(self._steps)
+        if self._search.outlook and not self.frozen:
+            self._search.outlook.note_one(self._steps - 1, loss, not ended)
+        if ended and not self.frozen:
+            self._search.record([(self.terms.threshold, self.terms.scale, self.total, not terminated)])
+        if ended:
+            return before - self.terms.final_cost(self.risk, self.total)
+        self._cost = self.terms.cost_so_far(self.risk, self._projected(self.total, self._steps))
+        return before - self._cost

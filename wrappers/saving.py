@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from risk_envs.files import Json, as_path, replacing
 
-FORMAT = 1
+FORMAT = 2
 _Learnt = TypeVar("_Learnt")
 
 

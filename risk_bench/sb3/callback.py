@@ -10,8 +10,8 @@ _LOGGED_AT_THE_END = {"cumulative_risk_regret": "risk/episode_regret", "correct"
 class RiskCallback(BaseCallback):
     """Logs `risk/regret_per_pull`, `risk/best_arm_share` and `risk/episode_regret`, as means since the last dump.
 
-    For identification it logs `risk/correct` and `risk/pulls`. Under `EpisodeRisk` it logs `risk/threshold` and
-    `risk/of_the_total`, and first checks that the discount is 1 and that all the copies share one search.
+    For identification it logs `risk/correct` and `risk/pulls`. Under `EpisodeRisk` it logs `risk/threshold`,
+    `risk/of_the_total` and `risk/unpaid_share`, and first checks that the discount is 1 and the copies have one search.
 
     Examples:
         >>> from stable_baselines3 import A2C
@@ -28,6 +28,7 @@ class RiskCallback(BaseCallback):
         if self._episode_risk:
             self.logger.record("risk/threshold", self._episode_risk.best_threshold)
             self.logger.record("risk/of_the_total", self._episode_risk.estimated_risk)
+            self.logger.record("risk/unpaid_share", self._episode_risk.unpaid_share)
 
     def _on_step(self) -> bool:
         for info, ended in zip(self.locals["infos"], self.locals["dones"], strict=True):

@@ -1,7 +1,8 @@
 """Learners for the risk of an episode, and the two things that they must get right."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 import gymnasium as gym
@@ -16,6 +17,11 @@ from wrappers import EpisodeRisk
 
 _Model = TypeVar("_Model", bound=BaseAlgorithm)
 
+PPO_SETTINGS: Mapping[str, Any] = MappingProxyType(
+    {"n_envs": 32, "n_steps": 250, "batch_size": 500, "learning_rate": 1e-3, "gae_lambda": 0.9, "ent_coef": 0.02}
+)
+"""For `episode_learner`: the settings with which the manual's figures were reached."""
+
 
 def episode_learner(
     algorithm: type[_Model],
@@ -26,7 +32,7 @@ def episode_learner(
 ) -> tuple[_Model, EpisodeRisk]:
     """A model of discount 1, on copies of an environment under one `EpisodeRisk` search; and a copy to deploy it in.
 
-    That copy shares the search: once the model has learnt, `freeze` it, and `save` it beside the model.
+    That copy is frozen and shares the search, so it always plays the best threshold so far. `save` it beside the model.
     The model's logs show the environment's own returns.
 
     Args:
@@ -39,14 +45,14 @@ def episode_learner(
     Examples:
         >>> from stable_baselines3 import PPO
         >>> model, deployed = episode_learner(PPO, "RiskEpisode/TwoStep-v0", "cvar:0.75", n_steps=32)
-        >>> model.learn(256).gamma, deployed.freeze()
-        (1, None)
+        >>> model.learn(256).gamma, deployed.frozen
+        (1, True)
     """
     if not (isinstance(env, str) or callable(env)):
         raise TypeError(f"each copy is made anew, so give an id or a function, as in lambda: gym.make(...); not {env}")
     _refuse_discount(settings.setdefault("gamma", 1))
     make = partial(gym.make, env) if isinstance(env, str) else env
-    deployed = EpisodeRisk(make(), risk)
+    (deployed := EpisodeRisk(make(), risk)).freeze()
 
     def sharing() -> GymEnv:
         (wrapped := EpisodeRisk(Monitor(make()), risk)).share(deployed)

@@ -8,7 +8,7 @@ from agents import Agent, Unsuited
 from risk_envs import Problem, checks
 from wrappers.episode_statistics import EpisodeStatistics, RiskSpread
 
-from .playback import Normalizer, Playback, are_ours
+from ..run.playback import Normalizer, Playback, are_ours
 
 
 class PolicyAgent(Agent):

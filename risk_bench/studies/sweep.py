@@ -120,7 +120,7 @@ class Sweep:
         return remarks + self.summary().to_html(index=False, notebook=True)
 
     def _remarks(self) -> list[str]:
-        """The verdicts on a table's arms, and the cautions, each once. One that holds only at some points names them."""
+        """The verdicts on a table's arms, and the cautions, each once. One that holds at some points names them."""
         points: dict[str, list[str]] = {}
         for point, each in zip(self.points, self.results, strict=True):
             for line in [*each.decision.get("verdict", "").splitlines(), *summaries.cautions(each)]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from ..subclasses import keeps
 
@@ -36,3 +37,9 @@ def time_limit(env: GymEnv, horizon: int | None) -> int | None:
     """The `horizon`, or that of a `TimeLimit` among the layers if it is shorter."""
     limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
     return min(filter(None, [horizon, *limits]), default=None)
+
+
+def stacked(space: gym.Space[Any], observations: list[Any]) -> Any:
+    """Observations of one space, as a vector environment would give them."""
+    empty: Any = create_empty_array(space, len(observations))
+    return concatenate(space, observations, empty)

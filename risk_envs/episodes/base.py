@@ -34,14 +34,15 @@ class Outcome(NamedTuple, Generic[State]):
 class FiniteEpisodeEnv(gym.Env[Any, SupportsIndex], Generic[State]):
     """The base of a Gymnasium environment that `optimum` can solve. The reward is minus the loss.
 
-    A new one sets these attributes and its `observation_space`, and writes `outcomes` and `observe`.
+    A new one sets these attributes and its `observation_space`, and writes `outcomes` and `observe`. For episodes
+    that can end early it also writes `is_terminal`.
 
     Args:
-        render_mode: None.
+        render_mode: None, or one of the `render_modes` of its metadata.
 
     Attributes:
         start: The first state.
-        steps: The length of every episode.
+        steps: The length of an episode that meets no terminal state.
         n_actions: The number of actions.
 
     Examples:
@@ -60,10 +61,13 @@ class FiniteEpisodeEnv(gym.Env[Any, SupportsIndex], Generic[State]):
     steps: int
     n_actions: int
 
-    def __init__(self, render_mode: None = None) -> None:
-        if render_mode is not None:
-            raise TypeError(f"{type(self).__name__} got an unexpected render_mode: it has nothing to draw")
-        self.action_space, self._step = gym.spaces.Discrete(self.n_actions), self.steps
+    def __init__(self, render_mode: str | None = None) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise TypeError(
+                f"{type(self).__name__} got an unexpected render_mode: it has {self.metadata['render_modes']}"
+            )
+        self.action_space, self.render_mode = gym.spaces.Discrete(self.n_actions), render_mode
+        self._is_over = True
 
     @abstractmethod
     def outcomes(self, step: int, state: State, action: int) -> list[Outcome[State]]:
@@ -73,17 +77,29 @@ class FiniteEpisodeEnv(gym.Env[Any, SupportsIndex], Generic[State]):
     def observe(self, step: int, state: State) -> object:
         """What a learner sees."""
 
+    def is_terminal(self, state: State) -> bool:
+        """Whether an episode that reaches this state ends there."""
+        return False
+
+    def picture(self, step: int, state: State) -> Any:
+        """What `render` returns, for an environment that has render modes."""
+        raise NotImplementedError
+
+    def render(self) -> Any:
+        return self.render_mode and self.picture(self._step, self._state)
+
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[object, Info]:
         super().reset(seed=seed)
-        self._step, self._state = 0, self.start
+        self._step, self._state, self._is_over = 0, self.start, False
         return self.observe(0, self.start), {}
 
     def step(self, action: SupportsIndex) -> GymStep:
-        if self._step == self.steps:
+        if self._is_over:
             raise ResetNeeded("no episode is under way: call reset() before step()")
         chosen, left = checks.integer("the action", action, 0, self.n_actions - 1), self.np_random.random()
         for outcome in self.outcomes(self._step, self._state, chosen):
             if (left := left - outcome.chance) < 0:
                 break
         self._step, self._state, loss = self._step + 1, outcome.state, float(outcome.loss)
-        return self.observe(self._step, self._state), 0.0 - loss, self._step == self.steps, False, {"loss": loss}
+        self._is_over = self._step == self.steps or bool(self.is_terminal(self._state))
+        return self.observe(self._step, self._state), 0.0 - loss, self._is_over, False, {"loss": loss}

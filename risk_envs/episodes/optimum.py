@@ -1,29 +1,28 @@
 """The lowest risk of an episode's total loss, by backward induction for every threshold at once."""
 
-from collections import defaultdict
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import checks
 from ..arms import Finite
-from ..checks import Floats
-from ..envs.layers import GymEnv, without_checks
-from ..measures import Measure
+from ..checks import Floats, Integers
+from ..envs.layers import GymEnv
+from ..measures import Mean, Measure
 from ..measures.episodic import of_an_episode
 from ..measures.variational import Variational
-from .base import FiniteEpisodeEnv
+from .exact import law_of_totals
+from .process import Process, merged, process_of, require_small
 
 __all__ = ["Optimum", "optimum"]
 
-MAX_NODES = 200_000
-"""The most combinations of step, state and loss so far that are solved."""
+MAX_TRANSITIONS = 10_000_000
+"""The most transitions between pairs of a state and a loss so far, over all steps."""
 
-_GRID, _AT_ONCE = 512, 256
-_Node = tuple[Hashable, float]
-_Layer = dict[_Node, list[list[tuple[float, _Node]]]]
-"""For each state and loss so far, and each action, the probability of each that follows."""
+MAX_WORK = 2_000_000_000
+"""The most transitions times thresholds."""
+
+_NUMBERS_AT_ONCE = 2**22
 
 
 class Optimum(NamedTuple):
@@ -48,12 +47,13 @@ class Optimum(NamedTuple):
 def optimum(env: GymEnv, risk: Measure | str) -> Optimum:
     """The lowest risk of the total loss, over all policies that may remember the loss so far.
 
-    Every reachable total is tried as the threshold, which is exact under the mean, CVaR and mean-CVaR. For the other
-    measures so is an even grid of 512, and the result is the exact risk of the best of those policies.
+    Every total that may be the best threshold is tried, which is exact under the mean, CVaR and mean-CVaR. The other
+    measures try a grid that closes in on the best, and the result is the exact risk of the best of those policies.
     The method is that of [Bäuerle and Ott (2011)](https://doi.org/10.1007/s00186-011-0367-0).
 
     Args:
-        env: A `FiniteEpisodeEnv`, with no wrapper but those of `gym.make`.
+        env: A `FiniteEpisodeEnv`, or an environment with a time limit and a transition table `P`, such as FrozenLake.
+            Its wrappers may only limit the time, or transform the rewards or the observations.
         risk: A measure that `EpisodeRisk` takes.
 
     Examples:
@@ -62,49 +62,137 @@ def optimum(env: GymEnv, risk: Measure | str) -> Optimum:
         >>> round(CVaR(0.8).of(optimum(BettingEnv(), "mean").totals), 2)
         97.26
     """
-    measure, problem = of_an_episode(risk), without_checks(env)
-    if not isinstance(problem, FiniteEpisodeEnv):
-        raise TypeError(f"only a bare FiniteEpisodeEnv lists its outcomes, and so can be solved; not {env}")
-    layers, ends = _reachable(problem)
-    totals = np.unique([total for _, total in ends])
-    thresholds = totals if measure.as_blend() else np.union1d(totals, np.linspace(totals[0], totals[-1], _GRID))
-    parts = np.array_split(thresholds, -(-thresholds.size // _AT_ONCE))
-    lowest = np.concatenate([_values(layers, ends, measure, part)[0][problem.start, 0.0] for part in parts])
-    law = _law_of_the_best(layers, _values(layers, ends, measure, thresholds[[lowest.argmin()]]))
+    measure, process = of_an_episode(risk), process_of(env)
+    law = _of_a_blend(process, measure) if measure.as_blend() else _of_any(process, measure)
     return Optimum(measure.of(law), measure.threshold.of(law), law)
 
 
-def _reachable(problem: FiniteEpisodeEnv[Any]) -> tuple[list[_Layer], set[_Node]]:
-    layers: list[_Layer] = []
-    nodes, count = {(problem.start, 0.0)}, 0
-    for step in range(problem.steps):
-        layers.append(layer := {})
-        for state, total in nodes:
-            listed = (problem.outcomes(step, state, action) for action in range(problem.n_actions))
-            layer[state, total] = [[(one.chance, (one.state, total + one.loss)) for one in each] for each in listed]
-        nodes = {node for actions in layer.values() for action in actions for _, node in action}
-        count = checks.integer("the number of steps, states and losses so far", count + len(nodes), 1, MAX_NODES)
-    return layers, nodes
+def _of_a_blend(process: Process, measure: Variational) -> Finite:
+    """No optimal policy has a VaR so high that its risk would exceed that of the policy of lowest mean."""
+    mean_weight, slope = getattr(measure.as_blend(), "mean_weight", 0.0), measure.lipschitz()
+    neutral = _Graph(process, -math.inf, slope).best_law(measure, 0.0)
+    if mean_weight == 1:
+        return neutral
+    highest = (measure.of(neutral) - mean_weight * neutral.expectation()) / (1 - mean_weight)
+    graph = _Graph(process, highest, slope)
+    thresholds = np.append(graph.totals[graph.totals < highest], highest)
+    return graph.best_law(measure, thresholds[graph.values(measure, thresholds).argmin()])
 
 
-def _expected(action: list[tuple[float, _Node]], values: dict[_Node, Floats]) -> Floats:
-    return np.sum([probability * values[node] for probability, node in action], axis=0)
+def _of_any(process: Process, measure: Variational) -> Finite:
+    """The first grid is densest around the totals of the policy of lowest mean."""
+    graph, neutral = _Graph(process, math.inf, 0.0), _of_a_blend(process, Mean())
+    size, ends = min(max(200_000_000 // graph.transitions, 64), 512), graph.totals[[0, -1]]
+    centre, unit = neutral.expectation(), max(math.sqrt(neutral.variance()), np.ptp(ends) / 1000) or 1.0
+    low, high = np.arcsinh((ends - centre) / unit)
+    thresholds = centre + unit * np.sinh(np.linspace(low, high, size))
+    for _ in range(2):
+        best = int(graph.values(measure, thresholds).argmin())
+        around = np.linspace(thresholds[max(best - 1, 0)], thresholds[min(best + 1, thresholds.size - 1)], size // 4)
+        thresholds = np.union1d(around, thresholds[best])
+    return graph.best_law(measure, thresholds[graph.values(measure, thresholds).argmin()])
 
 
-def _values(layers: list[_Layer], ends: set[_Node], risk: Variational, thresholds: Floats) -> list[dict[_Node, Floats]]:
-    """Before each step and at the end: for each threshold, the lowest mean of the measure's expression."""
-    values = [{node: risk.surrogate(np.full(thresholds.size, node[1]), thresholds) for node in ends}]
-    for layer in reversed(layers):
-        later = values[-1]
-        values.append({node: np.min([_expected(each, later) for each in layer[node]], axis=0) for node in layer})
-    return values[::-1]
+class _Layer(NamedTuple):
+    """The pairs of a state and a loss so far that a step can meet, and their outcomes, by pair, action and outcome.
+
+    `following` is a pair of the next layer; or, counted on from the last of those, one of the graph's `totals`.
+    `excess` is the mean of what was cut off the losses so far.
+    """
+
+    states: Integers
+    totals: Floats
+    probabilities: Floats
+    following: Integers
+    excess: Floats
 
 
-def _law_of_the_best(layers: list[_Layer], values: list[dict[_Node, Floats]]) -> Finite:
-    probabilities = dict.fromkeys(layers[0], 1.0)
-    for layer, later in zip(layers, values[1:], strict=True):
-        before, probabilities = probabilities, defaultdict(float)
-        for node, mass in before.items():
-            for probability, following in layer[node][np.argmin([_expected(each, later) for each in layer[node]])]:
-                probabilities[following] += mass * probability
-    return Finite([total for _, total in probabilities], list(probabilities.values()))
+class _Graph:
+    """All that any policy can reach.
+
+    A loss so far is cut off where the episode is sure to end above the `highest` threshold. From there on every loss
+    costs the same `slope`, so all such pairs of one state are one problem.
+
+    Attributes:
+        totals: Those with which an episode can end, ascending.
+    """
+
+    def __init__(self, process: Process, highest: float, slope: float) -> None:
+        self._process, self._slope, self.transitions, self._layers = process, slope, 0, list[_Layer]()
+        self._caps = [highest - each if highest > -math.inf else 0 * each for each in _least_to_come(process)]
+        self._cuts_all, endings = highest == -math.inf, []
+        states = np.flatnonzero(process.start)
+        totals = self._cut(0, states, np.zeros(states.size))
+        for step, stage in enumerate(process.stages):
+            self.transitions += states.size * stage.ends[0].size
+            require_small("transitions", self.transitions, MAX_TRANSITIONS)
+            probabilities, losses, following, ends = stage.at(states)
+            uncut, following = totals[:, None, None] + losses, np.where(ends, -1, following)
+            cut = self._cut(step + 1, following, uncut)
+            places, kinds = merged(following[~ends], cut[~ends])
+            pairs = np.full(ends.shape, places.size, np.int32)
+            pairs[~ends], last = kinds, ends & (probabilities > 0)
+            self._layers.append(_Layer(states, totals, probabilities, pairs, (probabilities * (uncut - cut)).sum(-1)))
+            endings.append((np.flatnonzero(last), cut[last]))
+            states, totals = following[~ends][places], cut[~ends][places]
+            if not states.size:
+                break
+        finals = np.concatenate([each for _, each in endings])
+        places, kinds = merged(np.zeros(finals.size, np.int64), finals)
+        self.totals, parts = finals[places], np.split(kinds, np.cumsum([each.size for _, each in endings]))
+        for layer, (spots, _), part in zip(self._layers, endings, parts, strict=False):
+            layer.following.ravel()[spots] += part.astype(np.int32)
+
+    def _cut(self, step: int, states: Integers, totals: Floats) -> Floats:
+        return 0 * totals if self._cuts_all else np.minimum(totals, self._caps[step][states])
+
+    def values(self, measure: Variational, thresholds: Floats) -> Floats:
+        """For each threshold, the lowest mean of the measure's expression, but for a constant."""
+        require_small("transitions times thresholds", self.transitions * thresholds.size, MAX_WORK)
+        widest = max(self.totals.size, *(layer.excess.size for layer in self._layers))
+        parts = np.array_split(thresholds, min(-(-thresholds.size * widest // _NUMBERS_AT_ONCE), thresholds.size))
+        start = self._process.start[self._layers[0].states]
+        return np.concatenate([start @ self._solve(measure, part, []) for part in parts])
+
+    def _solve(self, measure: Variational, thresholds: Floats, actions: list[Integers]) -> Floats:
+        """The first layer's values. For one threshold each layer's best `actions` are listed, from the last."""
+        grid = np.broadcast_arrays(self.totals[:, None], thresholds)
+        with np.errstate(over="ignore"):
+            finals = np.minimum(measure.surrogate(grid[0].ravel(), grid[1].ravel()), 1e300).reshape(grid[0].shape)
+        values = finals[:0]
+        for layer in reversed(self._layers):
+            later, costs = np.concatenate([values, finals]), self._slope * layer.excess[..., None]
+            for outcome in range(layer.following.shape[2]):
+                costs = costs + layer.probabilities[..., outcome, None] * later[layer.following[..., outcome]]
+            values = costs.min(axis=1)
+            actions += [costs[..., 0].argmin(axis=1)] if thresholds.size == 1 else []
+        return values
+
+    def best_law(self, measure: Variational, threshold: float) -> Finite:
+        """The law of the total under the best policy for this threshold."""
+        self._solve(measure, np.array([threshold]), actions := list[Integers]())
+
+        def choices(step: int, states: Integers, totals: Floats) -> Floats:
+            layer, cut = self._layers[step], self._cut(step, states, totals)
+            pairs = _nearest(layer.states + 1j * layer.totals, states + 1j * cut)
+            return np.eye(layer.excess.shape[1])[actions[-1 - step][pairs]]
+
+        return law_of_totals(self._process, choices)
+
+
+def _nearest(pairs: np.ndarray, wanted: np.ndarray) -> Integers:
+    """NumPy orders complex numbers by one part and then the other, as a layer's pairs are ordered."""
+    after = pairs.searchsorted(wanted).clip(max=pairs.size - 1)
+    before = (after - 1).clip(min=0)
+    misses = [np.where(pairs[at].real == wanted.real, abs(pairs[at] - wanted), np.inf) for at in (before, after)]
+    return np.where(misses[0] < misses[1], before, after)
+
+
+def _least_to_come(process: Process) -> list[Floats]:
+    """Before each step, the least that each state can yet lose. A last 0 stands for an episode that has ended."""
+    least = [np.zeros(1)]
+    for stage in reversed(process.stages):
+        through = stage.losses + least[-1][np.where(stage.ends, -1, stage.following)]
+        lowest = through.min(axis=(1, 2), where=stage.probabilities > 0, initial=math.inf)
+        least.append(np.append(np.where(lowest < math.inf, lowest, 0.0), 0.0))
+    return least[::-1]

@@ -14,10 +14,12 @@ from hypothesis import strategies as st
 
 from risk_bench import evaluate
 from risk_envs import make_vec
+from risk_envs.episodes import TwoStepEnv
 from risk_envs.measures import OCE
+from tests.fixtures import FOLDER, WRAPPERS
 from wrappers import EpisodeRisk, vector
 
-TWO_STEP = "RiskEpisode/TwoStep-v0"
+TWO_STEP, BETTING = "RiskEpisode/TwoStep-v0", "RiskEpisode/Betting-v0"
 EXPRESSIONS = {
     "cvar:0.8": lambda total, v: v + max(total - v, 0) / 0.2,
     "mean-cvar:0.8,0.25": lambda total, v: 0.25 * total + 0.75 * (v + max(total - v, 0) / 0.2),
@@ -45,11 +47,19 @@ class Walk(gym.Env):
         return self.observation_space.sample(), -loss, self.np_random.random() < self.stop, False, {"loss": loss}
 
 
-def assert_paid_the_expression(expression, terms, total, paid):
-    """The constant is the expression where the episode begins, at a total of 0 or as near to that as counts."""
+def projected(env, total, steps):
+    return total + env._search.outlook.after(int(steps))
+
+
+def margin_of(env, terms, total, steps):
+    return pytest.approx(np.arcsinh(3 * (terms[0] - projected(env, total, steps)) / terms[1]), abs=1e-5)
+
+
+def assert_paid_the_expression(expression, terms, start, total, paid):
+    """The constant is the expression of the total that is projected at the `start`, or as near to that as counts."""
     threshold, spread, scale = terms
     if np.isfinite(scale):
-        starts = [np.clip(0, threshold - reach * spread, threshold + reach * spread) for reach in (1, 4)]
+        starts = [np.clip(start, threshold - reach * spread, threshold + reach * spread) for reach in (1, 4)]
         wanted = [(expression(start, threshold) - expression(total, threshold)) / scale for start in starts]
         assert any(paid == pytest.approx(each, abs=1e-9) for each in wanted)
     else:
@@ -64,17 +74,17 @@ def test_the_rewards_sum_to_the_expression(risk, seed, limit, mean, autoresets):
     env, thresholds = EpisodeRisk(Autoreset(inner) if autoresets else inner, risk), set()
     env.reset(seed=seed)
     for _ in range(25):
-        terms, total, paid, ended = env.terms, 0, 0, False
+        terms, start, total, paid, steps, ended = env.terms, projected(env, 0, 0), 0, 0, 0, False
         while not ended:
             observation, reward, ended, truncated, info = env.step(None)
-            total, paid = total + info["loss"], paid + reward
+            total, paid, steps = total + info["loss"], paid + reward, steps + 1
             assert not truncated and observation in env.observation_space
-            assert observation[-2] == pytest.approx(np.arcsinh((terms.threshold - total) / terms.spread), abs=1e-5)
+            assert observation[-2] == margin_of(env, [*terms], total, steps)
         assert info["total_loss"] == pytest.approx(total)
-        assert_paid_the_expression(EXPRESSIONS[risk], terms, total, paid)
+        assert_paid_the_expression(EXPRESSIONS[risk], terms, start, total, paid)
         thresholds.add(terms.threshold)
         assert env.step(None)[1] == 0 if autoresets else env.reset()
-    assert len(thresholds) == 21  # one for the first five episodes
+    assert len(thresholds) > 1
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
@@ -82,19 +92,20 @@ def test_the_rewards_sum_to_the_expression(risk, seed, limit, mean, autoresets):
 def test_each_copys_rewards_sum_to_the_expression(risk, mode):
     envs = vector.EpisodeRisk(SyncVectorEnv([lambda: TimeLimit(Walk(), 4)] * 3, autoreset_mode=mode), risk)
     envs.reset(seed=0)
-    (totals, paid), episodes = np.zeros((2, 3)), 0
+    (totals, paid, steps, starts), episodes, idle = np.zeros((4, 3)), 0, np.zeros(3, bool)
     for _ in range(120):
-        terms = np.array([*envs.terms])
+        terms, starts = np.array([*envs.terms]), np.where(steps, starts, projected(envs, 0, 0))
         observations, rewards, ended, truncated, info = envs.step(envs.action_space.sample())
         final = info.get("final_info", info)
         totals, paid = totals + info.get("loss", 0) + (final is not info) * final.get("loss", 0), paid + rewards
         assert observations in envs.observation_space and not truncated.any()
+        steps, idle = steps + ~idle, ended & (mode is AutoresetMode.NEXT_STEP)
         for copy in np.flatnonzero(ended):
-            assert_paid_the_expression(EXPRESSIONS[risk], terms[:, copy], totals[copy], paid[copy])
+            assert_paid_the_expression(EXPRESSIONS[risk], terms[:, copy], starts[copy], totals[copy], paid[copy])
             assert final["total_loss"][copy] == pytest.approx(totals[copy])
             margin = info.get("final_obs", observations)[copy][-2]
-            assert margin == pytest.approx(np.arcsinh((terms[0, copy] - totals[copy]) / terms[1, copy]), abs=1e-5)
-            totals[copy], paid[copy], episodes = 0, 0, episodes + 1
+            assert margin == margin_of(envs, terms[:, copy], totals[copy], steps[copy])
+            totals[copy], paid[copy], steps[copy], episodes = 0, 0, 0, episodes + 1
         if ended.any() and mode is AutoresetMode.DISABLED:
             envs.reset(options={"reset_mask": ended})
     assert episodes > 80
@@ -142,8 +153,7 @@ def best_reply(env):
     """The exact learner of the two-step problem: after 0 or -1, the action of the lower mean excess."""
 
     def act(observation):
-        spread = env.terms.spread
-        margin = np.sinh(observation[-1]) * spread / env.unit if np.isfinite(spread) else 0.0
+        margin = (env.terms.threshold - env.total) / env.unit
         return int(max(-0.5 - margin, 0) < 0.75 * max(-1.5 - margin, 0) + 0.25 * max(-margin, 0))
 
     return act
@@ -234,3 +244,146 @@ def test_a_time_limit_outside_and_an_early_freeze_are_refused():
     with pytest.raises(ValueError, match="put the time limit inside"):
         for _ in range(101):
             env.reset(), [env.step(None) for _ in range(10)]
+
+
+def random_play(env, episodes, seed=0):
+    """Each step's observation and reward."""
+    rng, seen, (observation, _) = np.random.default_rng(seed), [], env.reset(seed=seed)
+    while episodes:
+        observation, reward, ended, _, _ = env.step(int(rng.integers(env.action_space.n)))
+        seen.append([*observation, reward])
+        if ended:
+            episodes -= 1
+            seen.append([*env.reset()[0], 0])
+    return np.array(seen)
+
+
+@pytest.mark.parametrize("risk", ["cvar:0.8", "mean-cvar:0.8", "mean"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: gym.make(TWO_STEP),
+        lambda: TimeLimit(gym.make(BETTING), 6),
+        lambda: gym.make("RiskBandit/Flights-v0", horizon=40),
+    ],
+)
+@pytest.mark.parametrize(("unit", "offset"), [(1, 100), (1e-3, -7), (8, 3000)])
+def test_what_it_observes_and_pays_is_free_of_units_and_of_a_constant_on_every_step(risk, make, unit, offset):
+    plain, moved = EpisodeRisk(make(), risk), EpisodeRisk(TransformReward(make(), lambda r: unit * r - offset), risk)
+    expected = random_play(plain, 300)
+    np.testing.assert_allclose(random_play(moved, 300), expected, atol=1e-4)
+    assert expected[:, -1].std() > 0.05
+
+
+def test_no_threshold_is_played_or_deployed_at_which_nothing_is_paid():
+    """Random bets lose the whole purse in over a tenth of the episodes, so the VaR is the worst total."""
+    env, highest = EpisodeRisk(gym.make(BETTING), "cvar:0.9"), -np.inf
+    for seed in range(150):
+        random_play(env, 20, seed)
+        highest = max(highest, env.terms.threshold, env.best_threshold)
+    assert env.estimated_risk == pytest.approx(100) and 90 < highest < 99
+    assert 0.1 < env.unpaid_share < 0.7
+
+
+class Errand(gym.Env):
+    """Each step loses `loss`, until the action 1 ends the episode."""
+
+    observation_space, action_space = Discrete(1), Discrete(2)
+
+    def __init__(self, loss):
+        self.loss = loss
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, -self.loss, action == 1, False, {}
+
+
+def pay(env, length):
+    """For an episode that ends at this step, unless it times out before."""
+    env.reset()
+    rewards = [env.step(int(step == length))[1] for step in range(1, min(length, 50) + 1)]
+    return sum(rewards)
+
+
+@pytest.mark.parametrize("early_ends", [0, 3])
+def test_while_most_episodes_time_out_the_learner_is_led_to_the_goal(early_ends):
+    env = EpisodeRisk(TimeLimit(Errand(0.01), 50), "cvar:0.9")
+    env.reset(seed=0)
+    for episode in range(100):
+        pay(env, 30 if episode < early_ends else 99)
+    assert pay(env, 1) > pay(env, 25) > pay(env, 99)
+
+
+def test_where_timing_out_is_success_no_early_end_is_paid_more():
+    env = EpisodeRisk(TimeLimit(Errand(-1), 50), "cvar:0.9")
+    env.reset(seed=0)
+    for _ in range(100):
+        pay(env, 99)
+    assert pay(env, 99) == 0 == pay(env, 1)
+    for _ in range(5):
+        pay(env, 99)
+    assert pay(env, 99) > pay(env, 10)
+
+
+def test_a_long_first_episode_is_not_left_unpaid_and_the_cost_of_time_fades():
+    env = EpisodeRisk(TimeLimit(Errand(1), 50), "cvar:0.9")
+    assert pay(env, 30) == 0 > pay(env, 99)
+    for length in [99] * 30 + [1, 2] * 4000:
+        pay(env, length)
+    assert env._search.time_cost(1) == 0
+
+
+@pytest.mark.parametrize("many", [False, True])
+def test_a_frozen_wrappers_mean_return_is_minus_the_risk_at_the_policys_threshold(many):
+    random_play(trained := EpisodeRisk(gym.make(BETTING), "cvar:0.8"), 300)
+    env = vector.EpisodeRisk(make_vec(BETTING, 1), "cvar:0.8") if many else EpisodeRisk(gym.make(BETTING), "cvar:0.8")
+    env.share(trained), env.freeze()
+    for seed in range(20):
+        env.reset(seed=seed)
+        steps = [env.step([2] if many else 2) for _ in range(10)]
+        total = np.sum(steps[-1][-1]["total_loss"])
+        assert np.sum([step[1] for step in steps]) == pytest.approx(-EXPRESSIONS["cvar:0.8"](total, env.best_threshold))
+
+
+def one_copy():
+    return EpisodeRisk(gym.make(TWO_STEP), "cvar:0.75")
+
+
+def test_copies_that_are_stepped_together_get_one_search():
+    (envs := SyncVectorEnv([one_copy] * 4)).reset(seed=0)
+    for _ in range(60):
+        envs.step(envs.action_space.sample())
+    assert len({each.best_threshold for each in envs.envs}) == 1 and envs.envs[3]._search.episodes == 80
+    random_play(experienced := one_copy(), 20)
+    with pytest.raises(ValueError, match="learnt different things"):
+        SyncVectorEnv([one_copy, lambda: experienced]).reset()
+
+
+@pytest.mark.filterwarnings("ignore")  # Gymnasium reports the workers' errors so
+@pytest.mark.slow
+def test_copies_in_other_processes_are_refused():
+    envs = gym.vector.AsyncVectorEnv([one_copy] * 2, context="spawn")
+    with pytest.raises(ValueError, match="separate processes"):
+        envs.reset(seed=0)
+    envs.close(terminate=True)
+
+
+def test_a_file_of_another_environment_is_refused(tmp_path):
+    random_play(env := EpisodeRisk(gym.make(BETTING), "cvar:0.75"), 20)
+    env.save(path := tmp_path / "threshold.json")
+    for other, cause in [(gym.make(TWO_STEP), "another environment"), (TwoStepEnv(), "another observation space")]:
+        with pytest.raises(ValueError, match=cause):
+            EpisodeRisk(other, "cvar:0.75").restore(path)
+    (envs := vector.EpisodeRisk(make_vec(BETTING, 2), "cvar:0.75")).restore(path)
+    assert envs.best_threshold == env.best_threshold
+
+
+def test_a_search_of_format_1_keeps_its_observations_through_more_training_and_saving(tmp_path):
+    (env := WRAPPERS["episode-risk-1.json"]()).restore(FOLDER / "episode-risk-1.json")
+    env.unfreeze(), random_play(env, 200), env.freeze(), env.save(tmp_path / "again.json")
+    (again := WRAPPERS["episode-risk-1.json"]()).restore(tmp_path / "again.json")
+    again.reset(seed=0)
+    margin = again.step(1)[0][-1]
+    assert margin == pytest.approx(np.arcsinh((again.terms.threshold - again.total) / again.terms.spread))

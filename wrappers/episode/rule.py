@@ -1,8 +1,12 @@
 """The threshold's search as a wrapper's user sees it: freezing, sharing and saving."""
 
 from os import PathLike
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.spaces import flatdim
 
 from risk_envs import checks
 from risk_envs.checks import Floats
@@ -14,10 +18,11 @@ from risk_envs.subclasses import set_once
 from risk_envs.values import lasting_repr
 
 from .. import saving
-from .search import Search
+from .search import Search, upgraded
 from .terms import Terms
 
 LONGEST_EPISODE = 100_000
+_ZOOM = 3  # what matters lies within a part of the spread, near the threshold
 _SPAWN_KEY = 0xE9150  # so that thresholds do not replay the environment's own draws
 
 
@@ -27,6 +32,12 @@ def never_ends(steps: int) -> ValueError:
         f"an episode has not ended after {steps:,} steps, so it has no total loss; "
         "put the environment inside a gymnasium.wrappers.TimeLimit, which may be as long as you like"
     )
+
+
+def described(observations: gym.Space[Any], actions: gym.Space[Any], spec: EnvSpec | None) -> Json:
+    """What tells one environment from another, whether it is single or a vector."""
+    sizes = (f"{type(space).__name__} of {flatdim(space)}" for space in (observations, actions))
+    return {"environment": spec and spec.id, **dict(zip(("observation space", "action space"), sizes, strict=True))}
 
 
 class EpisodeRule:
@@ -39,7 +50,8 @@ class EpisodeRule:
 
     risk: Variational = set_once("risk", "wrap the environment anew")
 
-    def _set_rule(self, risk: Measure | str, limit: int | None) -> None:
+    def _set_rule(self, risk: Measure | str, limit: int | None, environment: Json) -> None:
+        self._environment = environment
         self.risk, self._limit, self.frozen = of_an_episode(risk), limit, False
         self._search, self._rng = Search(self.risk), np.random.default_rng()
 
@@ -53,8 +65,18 @@ class EpisodeRule:
         """The risk of the recent totals, those of exploring included; NaN at first."""
         return self._search.recent_risk
 
+    @property
+    def unpaid_share(self) -> float:
+        """The share of the recent episodes that cost nothing. Under CVaR it should come to lie a little below alpha."""
+        return self._search.unpaid_share
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether any episode has been learnt from, so that there is a threshold to deploy."""
+        return self._search.episodes > 0
+
     def freeze(self) -> None:
-        """Stop exploring: from the next reset on, deploy the best threshold."""
+        """Stop exploring: from the next reset on, deploy the best threshold, and pay in the losses' own units."""
         self._search.renew()
         self.frozen = True
 
@@ -71,6 +93,7 @@ class EpisodeRule:
             raise TypeError(f"an EpisodeRisk can share only with another EpisodeRisk, not {other!r}")
         try:
             saving.require_same(other._setting(), self._setting())
+            self._require_environment(other._environment)
         except ValueError as error:
             raise ValueError(f"this wrapper cannot share what the other knows: {error}") from None
         self._search = other._search
@@ -81,7 +104,11 @@ class EpisodeRule:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write what has been learnt to a file. A policy is of no use without it."""
-        saving.save(path, self._setting(), {"search": self._search.as_plain(), "frozen": self.frozen})
+        saving.save(
+            path,
+            self._setting(),
+            {"search": self._search.as_plain(), "frozen": self.frozen, "environment": self._environment},
+        )
 
     def restore(self, path: str | PathLike[str]) -> None:
         """From the next reset on, go on as the wrapper that saved the file would, frozen or not."""
@@ -89,7 +116,13 @@ class EpisodeRule:
         vars(self._search).update(vars(search))  # in place, since others may share it
 
     def _restored(self, plain: Json) -> tuple[Search, bool]:
-        return Search(self.risk).restored(plain["search"]), checks.flag("frozen", plain["frozen"])
+        self._require_environment(plain.get("environment", {}))
+        search = plain["search"] if "environment" in plain else upgraded(plain["search"])
+        return Search(self.risk).restored(search), checks.flag("frozen", plain["frozen"])
+
+    def _require_environment(self, theirs: Json) -> None:
+        """An environment may have no id, and a file of format 1 says nothing of its own."""
+        saving.require_same(theirs, {key: ours for key, ours in self._environment.items() if ours and theirs.get(key)})
 
     def _setting(self) -> Json:
         return {"wrapper": "EpisodeRisk", "measure": lasting_repr(self.risk), "time limit": self._limit}
@@ -102,14 +135,27 @@ class EpisodeRule:
             self._rng = np.random.default_rng(sequence)
 
     def _new_terms(self, count: int) -> Terms[Floats]:
-        if self.frozen and not self._search.episodes:
-            raise ValueError("no episode has ended yet, so there is no threshold to deploy; train, or restore, first")
-        threshold, spread, scale = (np.full(count, value) for value in self._search.best)
-        return Terms(threshold if self.frozen else self._search.thresholds(self._rng, count), spread, scale)
-
-    def _record(self, thresholds: list[float], totals: list[float]) -> None:
         if not self.frozen:
-            self._search.record(thresholds, totals)
+            return self._search.new_terms(self._rng, count)
+        if not self.has_threshold:
+            raise ValueError("no episode has ended yet, so there is no threshold to deploy; train, or restore, first")
+        return Terms(*(np.full(count, value) for value in self._search.best))
+
+    def _projected(self, totals: Any, steps: Any) -> Any:
+        """The loss so far, and what is typically still to come."""
+        return totals + self._search.outlook.after(steps) if self._search.outlook else totals
+
+    def _margin(self, terms: Terms[Any], totals: Any, steps: Any) -> Any:
+        return terms.margin(self._projected(totals, steps), _ZOOM if self._search.outlook else 1)
+
+    @property
+    def _pays_in_own_units(self) -> bool:
+        """A search of format 1 goes on paying as it did."""
+        return self.frozen and self._search.outlook is not None
+
+    def _evaluated(self, terms: Terms[Any], totals: Any) -> Any:
+        """A frozen episode's one reward. Its mean is minus the risk at the policy's own threshold, and else lower."""
+        return 0.0 - self.risk.surrogate(totals, terms.threshold)
 
     def _check(self, largest_total: float, most_steps: int) -> None:
         if largest_total > checks.MAX_LOSS:

@@ -16,12 +16,12 @@ LARGEST_MARGIN = 20.0
 
 @dataclass(frozen=True)
 class Terms(Generic[Numbers]):
-    """They are fixed when an episode begins. Until the totals have shown a size, `spread` and `scale` are infinite.
+    """They are fixed when an episode begins. Until the totals have shown a spread, `spread` and `scale` are infinite.
 
     Attributes:
         threshold: The v of the measure's expression.
         spread: The spread of recent totals, and so the unit of what is observed.
-        scale: What the expression rises by over one spread, and so the unit of the rewards.
+        scale: The spread of the expression at this threshold, and so the unit of the rewards.
     """
 
     threshold: Numbers
@@ -31,9 +31,9 @@ class Terms(Generic[Numbers]):
     def __iter__(self) -> Iterator[Numbers]:
         return iter((self.threshold, self.spread, self.scale))
 
-    def margin(self, total: Numbers) -> Numbers:
-        """How far the loss so far lies below the threshold. Far out it grows as a logarithm, to suit a network."""
-        margin = np.arcsinh((self.threshold - total) / self.spread)
+    def margin(self, total: Numbers, zoom: float) -> Numbers:
+        """How far a total lies below the threshold. Far out it grows as a logarithm, to suit a network."""
+        margin = np.arcsinh(zoom * (self.threshold - total) / self.spread)
         return np.minimum(np.maximum(margin, -LARGEST_MARGIN), LARGEST_MARGIN)
 
     def final_cost(self, risk: Variational, total: Numbers) -> Numbers:

@@ -12,7 +12,7 @@ from risk_envs.envs.vector.base import VectorBanditEnv
 from risk_envs.measures import Measure
 
 from ..episode.observations import Observations
-from ..episode.rule import EpisodeRule
+from ..episode.rule import EpisodeRule, described
 from ..episode.terms import Terms
 from ..episode_risk import limit_of
 
@@ -50,7 +50,11 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
         if not isinstance(envs, VectorEnv):
             raise TypeError(f"wrappers.vector.EpisodeRisk needs a Gymnasium vector environment, not {envs}")
         super().__init__(envs)
-        self._set_rule(risk, _limit_of(envs))
+        self._set_rule(
+            risk,
+            _limit_of(envs),
+            described(envs.single_observation_space, envs.single_action_space, envs.unwrapped.spec),
+        )
         self._observations = Observations(envs.single_observation_space, self._limit)
         self.single_observation_space = self._observations.space
         self.observation_space = batch_space(self._observations.space, self.num_envs)
@@ -58,7 +62,8 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
         mode = getattr(envs.unwrapped, "autoreset_mode", None) or envs.metadata.get("autoreset_mode")
         self._mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
         self.terms = Terms(*np.ones((3, self.num_envs)))
-        self._totals, self._costs, self._steps = np.zeros((3, self.num_envs))
+        (self._totals, self._costs), self._steps = np.zeros((2, self.num_envs)), np.zeros(self.num_envs, np.int64)
+        self._is_deployed = np.zeros(self.num_envs, bool)
         self._ended: Flags | None = None
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -74,11 +79,13 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
             terms = self._new_terms(count)
             for of_all, of_these in zip(self.terms, terms, strict=True):
                 of_all[copies] = of_these
-            self._totals[copies] = self._steps[copies] = 0
-            self._costs[copies] = terms.cost_so_far(self.risk, np.zeros(count))
+            self._totals[copies], self._steps[copies], self._is_deployed[copies] = 0, 0, self._pays_in_own_units
+            self._costs[copies] = terms.cost_so_far(self.risk, self._projected(np.zeros(count), 0))
 
     def _observed(self, observations: Any) -> Any:
-        return self._observations.of_many(observations, self.terms.margin(self._totals), self._steps)
+        return self._observations.of_many(
+            observations, self._margin(self.terms, self._totals, self._steps), self._steps
+        )
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Info]:
         if (idle := self._ended) is None or (idle.any() and self._mode is AutoresetMode.DISABLED):
@@ -87,15 +94,22 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
         if not isinstance(rewards, np.ndarray):
             raise TypeError("EpisodeRisk reads NumPy arrays; put the wrapper that converts them outside it")
         self._ended, ended = None, np.logical_or(terminated, truncated) & ~idle  # None, should a check fail
-        self._totals -= checks.vector("the rewards", np.where(idle, 0, rewards))
+        self._totals += (losses := -checks.vector("the rewards", np.where(idle, 0, rewards)))
+        if self._search.outlook and not self.frozen:
+            self._search.outlook.note(self._steps[~idle], losses[~idle], ~ended[~idle])
         self._steps += ~idle
         self._check(abs(self._totals).max(), int(self._steps.max(where=~(ended | idle), initial=0)))
-        before, self._costs = self._costs, self.terms.cost_so_far(self.risk, self._totals)
+        before = self._costs - self._search.time_cost(self._steps)
+        self._costs = self.terms.cost_so_far(self.risk, self._projected(self._totals, self._steps))
         if ended.any():
             self._costs[ended] = self.terms.final_cost(self.risk, self._totals)[ended]
-            self._record(self.terms.threshold[ended].tolist(), self._totals[ended].tolist())
+            if not self.frozen:
+                outcomes = self.terms.threshold, self.terms.scale, self._totals, np.logical_not(terminated)
+                self._search.record(zip(*(each[ended].tolist() for each in outcomes), strict=True))
             info = self._with_totals(info, ended)
         paid, at_once = np.where(idle, 0.0, before - self._costs), self._mode is AutoresetMode.SAME_STEP
+        if self._is_deployed.any():
+            paid[self._is_deployed] = np.where(ended, self._evaluated(self.terms, self._totals), 0)[self._is_deployed]
         self._begin(ended if at_once else idle)
         self._ended = ended & (not at_once)
         return self._observed(observations), paid, ended, np.zeros_like(ended), info
@@ -104,7 +118,7 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
         totals = {"total_loss": np.where(ended, self._totals, 0.0), "_total_loss": ended.copy()}
         if self._mode is not AutoresetMode.SAME_STEP:
             return info | totals
-        final, margins = np.full(self.num_envs, None, object), self.terms.margin(self._totals)
+        final, margins = np.full(self.num_envs, None, object), self._margin(self.terms, self._totals, self._steps)
         for copy in np.flatnonzero(ended).tolist():
             final[copy] = self._observations.of_one(info["final_obs"][copy], margins[copy], self._steps[copy])
         return info | {"final_obs": final, "final_info": info.get("final_info", {}) | totals}

@@ -85,7 +85,7 @@ class RiskReward(VectorLossWrapper, RewardRule):
         return self._reward(costs[0], signals[0])
 
     def _own_rewards(self, pulls: Pulls) -> Floats:
-        copies, _, places, losses, contexts = pulls
+        copies, _, places, losses, contexts, _ = pulls
         contexts = np.zeros_like(copies) if contexts is None else contexts
         if self._thresholds:
             cells = contexts * self._n_arms + places

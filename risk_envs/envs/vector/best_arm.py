@@ -4,7 +4,8 @@ from ...answers import AnswerKey, allowed_actions
 from ...checks import Flags, Integers
 from ...goals import Identification
 from ..base import no_one_risk
-from .base import Steps, VectorBanditEnv
+from .base import VectorBanditEnv
+from .copies import Steps
 
 
 class VectorBestArmEnv(VectorBanditEnv):

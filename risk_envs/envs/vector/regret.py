@@ -7,7 +7,8 @@ from ... import constraints
 from ...checks import Integers
 from ...goals import ConstrainedRegret, Regret
 from ..base import BanditEnv, no_one_risk
-from .base import Pulls, Steps, VectorBanditEnv
+from .base import Pulls, VectorBanditEnv
+from .copies import Steps
 
 
 class VectorRiskBanditEnv(VectorBanditEnv):

@@ -6,14 +6,17 @@ import pytest
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import VecNormalize
 
 from risk_bench import evaluate
-from risk_bench.sb3 import RiskCallback, episode_learner
-from risk_envs.episodes import optimum
-from tests.wrappers.test_episode_risk import TWO_STEP, Walk, train
+from risk_bench.sb3 import RiskCallback, RiskEvalCallback, episode_learner
+from risk_envs.episodes import exact_risk, exact_totals, optimum
+from tests.wrappers.test_episode_risk import BETTING, TWO_STEP, Walk, train
 from wrappers import EpisodeRisk, RiskReward
 
 torch.set_num_threads(1)
+INVENTORY = "RiskEpisode/Inventory-v0"
 
 
 def test_ppo_learns_the_same_in_large_units():
@@ -29,9 +32,9 @@ def test_ppo_learns_the_same_in_large_units():
     (plain, _), (model, deployed) = trained(1), trained(1024)
     assert model.policy.parameters_to_vector() == pytest.approx(plain.policy.parameters_to_vector(), abs=1e-6)
     assert model.logger.name_to_value["risk/threshold"] == deployed.best_threshold
+    assert model.logger.name_to_value["risk/unpaid_share"] == deployed.unpaid_share
     with pytest.raises(ValueError, match="freeze"):
-        evaluate(deployed, model, "cvar:0.75")
-    deployed.freeze()
+        evaluate(model.get_env().envs[0], model, "cvar:0.75")
     assert set(evaluate(deployed, model, "cvar:0.75", 50).totals) <= {1024 * each for each in (-2.5, -1.5, -1, -0.5, 0)}
 
 
@@ -48,8 +51,61 @@ def test_a_discount_and_separate_searches_are_refused():
     with pytest.raises(ValueError, match="call unfreeze"):
         PPO("MlpPolicy", frozen, gamma=1).learn(1, RiskCallback())
     assert set(evaluate(gym.wrappers.TimeLimit(frozen, 1), lambda observation: 0, "mean", 50).totals) == {-1, 0}
-    with pytest.raises(ValueError, match="thresholds and units of its own"):
-        PPO("MlpPolicy", make_vec_env(wrapped, 2), gamma=1).learn(1, RiskCallback())
+    PPO("MlpPolicy", envs := make_vec_env(wrapped, 2), gamma=1, n_steps=32).learn(1, RiskCallback())
+    assert envs.envs[0].env.shares_with(envs.envs[1].env)
+
+
+class Staking:
+    """A policy of the betting game, as `evaluate_policy` takes it."""
+
+    def __init__(self, stake):
+        self.stake = stake
+
+    def predict(self, observations, state=None, episode_start=None, deterministic=True):
+        return np.full(len(observations), self.stake), None
+
+
+def test_stable_baselines_own_evaluation_ranks_by_risk_in_the_deployed_copy():
+    """The boldest stake has the lowest mean, and the highest CVaR."""
+    model, deployed = episode_learner(PPO, BETTING, "cvar:0.8", 16, n_steps=256, batch_size=4096, n_epochs=1, seed=0)
+    model.learn(30_000)
+    threshold = deployed.best_threshold
+    timid, bold = (evaluate_policy(Staking(stake), deployed, 400, warn=False)[0] for stake in (1, 5))
+    assert exact_risk(deployed, Staking(1), "cvar:0.8") < exact_risk(deployed, Staking(5), "cvar:0.8")
+    assert timid > bold and threshold == deployed.best_threshold < 100
+
+
+@pytest.mark.parametrize("given", ["deployed", "id"])
+@pytest.mark.slow
+def test_the_eval_callback_saves_the_checkpoint_of_lowest_risk_with_its_threshold(given, tmp_path):
+    model, deployed = episode_learner(
+        PPO, INVENTORY, "cvar:0.9", n_steps=256, batch_size=256, learning_rate=0.01, seed=0
+    )
+    callback = RiskEvalCallback(
+        deployed if given == "deployed" else INVENTORY, "cvar:0.9", 2048, 100, tmp_path / "best"
+    )
+    model.learn(5 * 2048, callback)
+    risks = [risk for _, risk in callback.evaluations]
+    assert len(set(risks)) > 2 and callback.best_risk == min(risks) and deployed._search.episodes == 8 * (5 * 256 // 6)
+    (restored := EpisodeRisk(gym.make(INVENTORY), "cvar:0.9")).restore(tmp_path / "best/best_threshold.json")
+    assert evaluate(restored, PPO.load(tmp_path / "best/best_model.zip"), "cvar:0.9", 100).risk == callback.best_risk
+
+
+def test_the_eval_callback_needs_no_wrapper_but_does_need_enough_episodes(tmp_path):
+    callback = RiskEvalCallback(TWO_STEP, "cvar:0.75", n_eval_episodes=40, best_model_save_path=tmp_path)
+    PPO("MlpPolicy", gym.make(TWO_STEP), n_steps=64).learn(64, callback)
+    assert [path.name for path in tmp_path.iterdir()] == ["best_model.zip"]
+    with pytest.raises(ValueError, match=r"n_eval_episodes.*100"):
+        RiskEvalCallback(TWO_STEP, "cvar:0.9", n_eval_episodes=5)
+
+
+def test_exact_risk_of_a_model_is_what_playing_it_shows():
+    model, deployed = episode_learner(PPO, INVENTORY, "cvar:0.9", n_steps=128, learning_rate=0.01, seed=0)
+    law, played = exact_totals(deployed, model.learn(2048)), evaluate(deployed, model, "mean", 1500).totals
+    assert abs(played.mean() - law.expectation()) < 4 * np.sqrt(law.variance() / 1500) and set(played) <= set(law.atoms)
+    normalised = PPO("MlpPolicy", VecNormalize(make_vec_env(lambda: gym.make(INVENTORY))), n_steps=64)
+    with pytest.raises(ValueError, match="VecNormalize"):
+        exact_totals(gym.make(INVENTORY), normalised)
 
 
 def test_the_interval_covers_the_true_risk_about_as_often_as_it_says():
