@@ -10,7 +10,7 @@ from risk_envs.envs.layers import GymEnv, GymStep, Info, layers, time_limit
 from risk_envs.measures import Measure
 from risk_envs.measures.registry import as_plain
 
-from .episode.neighbours import copies_in_play
+from .episode.callers import copies_in_play
 from .episode.observations import Observations
 from .episode.rule import EpisodeRule, described
 from .episode.terms import Terms
@@ -29,7 +29,7 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
     if there is a limit. Its rewards sum to (a constant - the measure's expression of the total at v) / scale; for CVaR
     that expression is v + max(total - v, 0) / (1 - alpha). The wrapper searches for the best v as the learner improves.
     A truncation terminates the episode, whose last info holds the `total_loss`. While time-outs hide what the policy
-    does, each step costs a little more. Once frozen, the wrapper pays minus the expression itself, at the last step.
+    does, each step costs a little more.
 
     The reduction is that of [Bäuerle and Ott (2011)](https://doi.org/10.1007/s00186-011-0367-0) and of
     [Wang, Liang, Kallus and Sun (2025)](https://arxiv.org/abs/2403.06323); the search is this project's own.
@@ -65,28 +65,19 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         if self._running:
             self._abandon()
-        if not self.frozen:
-            self._join_the_other_copies()
+        self._join(copies_in_play(is_learning=not self.frozen))
         observation, info = self.env.reset(seed=seed, options=options)
         self._seed_thresholds(seed)
         return self._begin(observation), info
 
-    def _join_the_other_copies(self) -> None:
+    def _join(self, copies: list[GymEnv]) -> None:
         """Copies that are stepped together feed one learner, so they get one search."""
-        copies = copies_in_play()
         if len(copies) > 1 and id(copies) != self._joined:
             ours = [
-                layer
-                for each in copies
-                for layer in layers(each)
-                if isinstance(layer, EpisodeRisk) and not layer.frozen
+                each for copy in copies for each in layers(copy) if isinstance(each, EpisodeRisk) and not each.frozen
             ]
             for other in ours if self in ours else ():
-                if not other.shares_with(self) and repr(other._search.as_plain()) != repr(self._search.as_plain()):
-                    raise ValueError(
-                        "these copies of EpisodeRisk have learnt different things; call share(first) on each"
-                    )
-                other.share(self)
+                other._merge_with(self)
                 other._joined = id(copies)
 
     def _abandon(self) -> None:
@@ -101,7 +92,7 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
 
     def _begin(self, observation: object) -> object:
         self.terms = Terms(*(each.item() for each in self._new_terms(1)))
-        self.total, self._steps, self._running, self._is_deployed = 0.0, 0, True, self._pays_in_own_units
+        self.total, self._steps, self._running = 0.0, 0, True
         self._cost = self.terms.cost_so_far(self.risk, self._projected(0.0, 0))
         return self._observed(observation)
 
@@ -124,28 +115,18 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
         loss, ended = -checks.number("the reward", reward), bool(terminated or truncated)
         self.total, self._steps = self.total + loss, self._steps + 1
         self._check(abs(self.total), 0 if ended else self._steps)
-        paid = (
-            (self._evaluated(self.terms, self.total) if ended else 0.0)
-            if self._is_deployed
-            else self._learn(loss, ended, terminated)
-        )
-        self._running = not ended
-        return (
-            self._observed(observation),
-            float(paid),
-            ended,
-            False,
-            info | {"total_loss": self.total} if ended else info,
-        )
-
-    def _learn(self, loss: float, ended: bool, terminated: bool) -> float:
-        """Take in a step, and return its reward."""
         before = self._cost - self._search.time_cost(self._steps)
-        if self._search.outlook and not self.frozen:
-            self._search.outlook.note_one(self._steps - 1, loss, not ended)
-        if ended and not self.frozen:
-            self._search.record([(self.terms.threshold, self.terms.scale, self.total, not terminated)])
+        if not self.frozen:
+            self._learn(loss, ended, timed_out=not terminated or info.get("timed_out", False))
         if ended:
-            return before - self.terms.final_cost(self.risk, self.total)
-        self._cost = self.terms.cost_so_far(self.risk, self._projected(self.total, self._steps))
-        return before - self._cost
+            self._cost, info = self.terms.final_cost(self.risk, self.total), info | {"total_loss": self.total}
+        else:
+            self._cost = self.terms.cost_so_far(self.risk, self._projected(self.total, self._steps))
+        self._running = not ended
+        return self._observed(observation), float(before - self._cost), ended, False, info
+
+    def _learn(self, loss: float, ended: bool, timed_out: bool) -> None:
+        if self._search.outlook:
+            self._search.outlook.note_one(self._steps - 1, loss, not ended)
+        if ended:
+            self._search.record([(self.terms.threshold, self.terms.scale, self.total, timed_out)])

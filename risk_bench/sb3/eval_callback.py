@@ -6,6 +6,7 @@ from os import PathLike
 
 import gymnasium as gym
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecFrameStack, is_vecenv_wrapped
 
 from risk_envs import checks
 from risk_envs.envs.layers import GymEnv, layers
@@ -30,7 +31,8 @@ class RiskEvalCallback(BaseCallback):
         risk: Any measure.
         eval_freq: The steps between two evaluations, over all the copies.
         n_eval_episodes: The episodes of each. They must show the measure's tail: 100 or more under CVaR 0.9.
-        best_model_save_path: A folder for `best_model.zip` and, under `EpisodeRisk`, its `best_threshold.json`.
+        best_model_save_path: A folder for `best_model.zip`. Beside it go `best_threshold.json` under `EpisodeRisk`, and
+            `best_normalizer.pkl` under `VecNormalize`.
         seed: The seed of each evaluation's first reset.
 
     Attributes:
@@ -74,6 +76,8 @@ class RiskEvalCallback(BaseCallback):
                 raise ValueError("the model learns in this very environment; evaluate in another copy of it")
             self._deployed.share(trained)
             self._deployed.frozen = True
+        if is_vecenv_wrapped(self.training_env, VecFrameStack):
+            raise ValueError("VecFrameStack is not applied in evaluation; stack the frames in each single environment")
         if self._folder:
             self._folder.mkdir(parents=True, exist_ok=True)
 
@@ -101,3 +105,5 @@ class RiskEvalCallback(BaseCallback):
                     file.write(archive.getvalue())
                     if self._deployed:
                         self._deployed.save(self._folder / "best_threshold.json")
+                    if normalizer := self.model.get_vec_normalize_env():
+                        normalizer.save(str(self._folder / "best_normalizer.pkl"))

@@ -67,7 +67,7 @@ class FiniteEpisodeEnv(gym.Env[Any, SupportsIndex], Generic[State]):
                 f"{type(self).__name__} got an unexpected render_mode: it has {self.metadata['render_modes']}"
             )
         self.action_space, self.render_mode = gym.spaces.Discrete(self.n_actions), render_mode
-        self._is_over = True
+        self._step = self.steps
 
     @abstractmethod
     def outcomes(self, step: int, state: State, action: int) -> list[Outcome[State]]:
@@ -81,6 +81,11 @@ class FiniteEpisodeEnv(gym.Env[Any, SupportsIndex], Generic[State]):
         """Whether an episode that reaches this state ends there."""
         return False
 
+    @property
+    def can_end_early(self) -> bool:
+        """Whether it has an `is_terminal` of its own. Its info then says whether an episode has `timed_out`."""
+        return type(self).is_terminal is not FiniteEpisodeEnv.is_terminal
+
     def picture(self, step: int, state: State) -> Any:
         """What `render` returns, for an environment that has render modes."""
         raise NotImplementedError
@@ -90,16 +95,20 @@ class FiniteEpisodeEnv(gym.Env[Any, SupportsIndex], Generic[State]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[object, Info]:
         super().reset(seed=seed)
-        self._step, self._state, self._is_over = 0, self.start, False
+        self._step, self._state = 0, self.start
         return self.observe(0, self.start), {}
 
     def step(self, action: SupportsIndex) -> GymStep:
-        if self._is_over:
+        if self._step == self.steps or self._has_arrived():
             raise ResetNeeded("no episode is under way: call reset() before step()")
         chosen, left = checks.integer("the action", action, 0, self.n_actions - 1), self.np_random.random()
         for outcome in self.outcomes(self._step, self._state, chosen):
             if (left := left - outcome.chance) < 0:
                 break
         self._step, self._state, loss = self._step + 1, outcome.state, float(outcome.loss)
-        self._is_over = self._step == self.steps or bool(self.is_terminal(self._state))
-        return self.observe(self._step, self._state), 0.0 - loss, self._is_over, False, {"loss": loss}
+        is_last, has_arrived = self._step == self.steps, self._has_arrived()
+        info = {"loss": loss, "timed_out": is_last and not has_arrived} if self.can_end_early else {"loss": loss}
+        return self.observe(self._step, self._state), 0.0 - loss, is_last or has_arrived, False, info
+
+    def _has_arrived(self) -> bool:
+        return bool(self._step and self.is_terminal(self._state))

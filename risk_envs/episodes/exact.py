@@ -107,7 +107,15 @@ def _asker(env: GymEnv, policy: Any, sees_total: bool) -> Callable[[list[Any]], 
     space, n_actions = env.observation_space, int(getattr(env.action_space, "n", 0))
     if not (hasattr(policy, "predict") or callable(policy)):
         raise TypeError(f"a policy is a function of the observation, or has a predict method; not {policy!r}")
-    if sees_total:
+    if hasattr(policy, "predict"):
+        for name in ("observation_space", "action_space"):
+            ours, theirs = getattr(env, name), getattr(policy, name, getattr(env, name))
+            if sees_total or gym.spaces.flatdim(ours) != gym.spaces.flatdim(theirs):
+                raise ValueError(
+                    f"the model has the {name} {theirs}, and sees no total beside it; give it the environment "
+                    "as it was trained, under any frozen EpisodeRisk"
+                )
+    elif sees_total:
         policy = partial(_call_with_both, policy)
     if _normalises(policy):
         raise ValueError("the model was trained under VecNormalize; give a function that normalises, and then predicts")
@@ -123,13 +131,15 @@ def _asker(env: GymEnv, policy: Any, sees_total: bool) -> Callable[[list[Any]], 
 
     def ask_function(observations: list[Any]) -> Floats:
         answers, rows = [*map(policy, observations)], np.zeros((len(observations), n_actions))
+        if isinstance(answers[0], tuple) and answers[0][-1] is None:
+            raise TypeError("give the model itself as the policy, and not its predict")
         if any(not np.array_equal(policy(observations[place]), answers[place]) for place in (0, -1) * 4):
             raise ValueError("the policy gave two answers to one observation; let it return each action's probability")
         for row, answer in zip(rows, answers, strict=True):
-            if np.ndim(answer):
+            if np.size(answer) > 1:
                 row[:] = checks.probabilities("the policy's probabilities", answer, n_actions)
             else:
-                row[checks.integer("the action", answer, 0, n_actions - 1)] = 1
+                row[checks.integer("the action", np.ravel(answer)[0], 0, n_actions - 1)] = 1
         return rows
 
     return ask_model if hasattr(policy, "predict") else ask_function

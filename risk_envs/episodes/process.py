@@ -45,8 +45,9 @@ class Stage(NamedTuple):
         for state, actions in enumerate(listed):
             for action, outcomes in enumerate(actions):
                 possible = [outcome for outcome in outcomes if outcome[0]]
-                if abs(sum(each[0] for each in possible) - 1) > 1e-6 or min(each[0] for each in possible) < 0:
-                    raise ValueError(f"the probabilities of the outcomes of the action {action} must sum to 1")
+                shares = [each[0] for each in possible]
+                if abs(sum(shares) - 1) > 1e-6 or min(shares) < 0:
+                    raise ValueError(f"an action's probabilities must sum to 1, with none below 0, unlike {shares}")
                 table[state, action, : len(possible)] = possible
         probabilities, losses, following, ends = np.moveaxis(table, -1, 0)
         checks.vector("the losses of the outcomes", losses.ravel())
@@ -68,6 +69,7 @@ class Process(NamedTuple):
 def tabulate(problem: FiniteEpisodeEnv[Any], steps: int) -> tuple[list[Stage], list[list[Hashable]]]:
     """Its stages, and the states that they number, up to those after the last step."""
     stages, states, count = [], [[problem.start]], 0
+    require_small("steps", checks.integer("the steps of an episode", steps, 1), MAX_STEPS)
     for step in range(steps):
         numbers, listed = dict[Hashable, int](), []
         for state in states[-1]:
@@ -76,6 +78,7 @@ def tabulate(problem: FiniteEpisodeEnv[Any], steps: int) -> tuple[list[Stage], l
                 [
                     (one.chance, one.loss, numbers.setdefault(one.state, len(numbers)), problem.is_terminal(one.state))
                     for one in problem.outcomes(step, state, action)
+                    if one.chance
                 ]
                 for action in actions
             ])  # fmt: skip
@@ -89,12 +92,14 @@ def tabulate(problem: FiniteEpisodeEnv[Any], steps: int) -> tuple[list[Stage], l
 
 def process_of(env: GymEnv, also_known: Callable[[GymEnv], bool] = lambda layer: False) -> Process:
     """The process of an environment whose wrappers have no state, or else are `also_known` to the caller."""
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"expected a single environment, as gym.make gives, not {env!r}")
     *wrappers, core = layers(env)
     for layer in wrappers:
         if not (also_known(layer) or without_checks(layer) is not layer or _is_stateless(layer)):
             raise TypeError(
                 f"{type(layer).__name__} may keep a state, or change the dynamics, so nothing exact can be said; "
-                "leave it out, or use risk_bench.evaluate"
+                "give the environment inside it, or sample episodes with risk_bench.evaluate"
             )
     limit = time_limit(env, core.steps if isinstance(core, FiniteEpisodeEnv) else None)
     process = _of_listed_outcomes(core, limit) if isinstance(core, FiniteEpisodeEnv) else _of_table(core, limit)
@@ -116,6 +121,8 @@ def _last(stage: Stage) -> Stage:
 
 
 def _of_listed_outcomes(problem: FiniteEpisodeEnv[Any], limit: int | None) -> Process:
+    if not keeps(problem, FiniteEpisodeEnv, ["step"]):
+        raise TypeError(f"{problem} has a step of its own, so its outcomes may not be those that it lists")
     stages, states = tabulate(problem, limit or 0)
     return Process(stages, np.ones(1), lambda step, state: problem.observe(step, states[step][state]))
 
@@ -160,7 +167,10 @@ def _transformed(stages: list[Stage], reward: Callable[[float], Any]) -> list[St
 
 def merged(states: Integers, totals: Floats) -> tuple[Integers, Integers]:
     """Of pairs that are equal but for rounding: the place of one of each kind, and each pair's kind."""
-    grain = 2.0**-36 * 2.0 ** np.frexp(abs(totals).max(initial=0))[1]
-    ticks = np.rint(totals / grain).astype(np.int64)
-    _, places, kinds = np.unique((states << 38) + ticks, return_index=True, return_inverse=True)
-    return places, kinds
+    mantissas, exponents = np.frexp(totals)
+    rounded = np.ldexp(np.rint(mantissas * 2.0**44), exponents - 44)
+    order, is_first = np.lexsort((rounded, states)), np.ones(totals.size, bool)
+    is_first[1:] = (np.diff(states[order]) != 0) | (np.diff(rounded[order]) != 0)
+    kinds = np.empty(totals.size, np.int64)
+    kinds[order] = is_first.cumsum() - 1
+    return order[is_first], kinds

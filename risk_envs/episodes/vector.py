@@ -32,6 +32,7 @@ class VectorEpisodeEnv(Copies):
         # An outcome is passed over by a draw that is at least the sum up to it, unless no other follows.
         self._bounds = np.where(probabilities[:, 1:] > 0, probabilities.cumsum(axis=1)[:, :-1], np.inf).T.copy()
         self._seen = stacked(problem.observation_space, [problem.observe(*node) for node in self._nodes])
+        self._are_terminal = np.array([problem.is_terminal(state) for _, state in self._nodes], bool)
         self._at = np.zeros_like(self._all)
 
     def _flat(self, stage: Stage) -> list[np.ndarray]:
@@ -49,7 +50,10 @@ class VectorEpisodeEnv(Copies):
         for bounds in self._bounds:
             outcomes += draws >= bounds.take(rows)
         self._at[these], losses = self._following.take(outcomes), self._losses.take(outcomes)
-        return Steps(0.0 - losses, self._ends.take(outcomes), np.zeros(copies.size, bool), {"loss": losses})
+        ends, info = self._ends.take(outcomes), {"loss": losses}
+        if self._problem.can_end_early:
+            info["timed_out"] = ends & ~self._are_terminal.take(self._at[these])
+        return Steps(0.0 - losses, ends, np.zeros(copies.size, bool), info)
 
     def _observations(self) -> Any:
         return _rows(self._seen, self._at)

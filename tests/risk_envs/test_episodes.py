@@ -226,3 +226,24 @@ def test_the_maze_ends_at_its_goal():
     assert 4 <= steps < 40 and env.render().startswith("S.g.@")
     with pytest.raises(gym.error.ResetNeeded):
         env.step(1)
+
+
+def listing(outcomes, steps=1, **more):
+    fields = {"start": 0, "steps": steps, "n_actions": 1, "observation_space": gym.spaces.Discrete(9), **more}
+    methods = {"outcomes": lambda self, step, state, action: [*itertools.starmap(Outcome, outcomes(state))]}
+    return type("Listing", (FiniteEpisodeEnv,), fields | methods | {"observe": lambda self, step, state: state})()
+
+
+def test_impossible_states_are_never_asked_about_and_a_huge_loss_merges_no_others():
+    def walk(state):
+        return [(1 - state / 3, 0, state + 1), (state / 3, 1, state - 1)]
+
+    assert exact_totals(listing(walk, 2), lambda seen: 0).weights == pytest.approx([2 / 3, 1 / 3])
+    assert optimum(listing(walk, 8), "mean").risk == pytest.approx(3.2501, abs=1e-4)
+    rare = listing(lambda state: [(0.5, 0, 0), (0.5 - 1e-13, 1, 0), (1e-13, 1e12, 0)])
+    assert optimum(rare, "mean").risk == pytest.approx(0.6)
+
+
+def test_a_step_of_its_own_is_refused():
+    with pytest.raises(TypeError, match="a step of its own"):
+        optimum(listing(lambda state: [(1, 0, 0)], step=lambda self, action: None), "mean")

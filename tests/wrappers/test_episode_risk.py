@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from risk_bench import evaluate
 from risk_envs import make_vec
-from risk_envs.episodes import TwoStepEnv
+from risk_envs.episodes import FiniteEpisodeEnv, Outcome, TwoStepEnv
 from risk_envs.measures import OCE
 from tests.fixtures import FOLDER, WRAPPERS
 from wrappers import EpisodeRisk, vector
@@ -335,16 +335,28 @@ def test_a_long_first_episode_is_not_left_unpaid_and_the_cost_of_time_fades():
     assert env._search.time_cost(1) == 0
 
 
-@pytest.mark.parametrize("many", [False, True])
-def test_a_frozen_wrappers_mean_return_is_minus_the_risk_at_the_policys_threshold(many):
-    random_play(trained := EpisodeRisk(gym.make(BETTING), "cvar:0.8"), 300)
-    env = vector.EpisodeRisk(make_vec(BETTING, 1), "cvar:0.8") if many else EpisodeRisk(gym.make(BETTING), "cvar:0.8")
-    env.share(trained), env.freeze()
-    for seed in range(20):
-        env.reset(seed=seed)
-        steps = [env.step([2] if many else 2) for _ in range(10)]
-        total = np.sum(steps[-1][-1]["total_loss"])
-        assert np.sum([step[1] for step in steps]) == pytest.approx(-EXPRESSIONS["cvar:0.8"](total, env.best_threshold))
+class Wander(FiniteEpisodeEnv):
+    start, steps, n_actions, observation_space = 0, 20, 1, Discrete(2)
+
+    def outcomes(self, step, state, action):
+        return [Outcome(0.01, 1, 1), Outcome(0.99, 1, 0)]
+
+    def is_terminal(self, state):
+        return state == 1
+
+    def observe(self, step, state):
+        return state
+
+
+@pytest.mark.parametrize("mode", [None, "NextStep", "SameStep"])
+def test_running_out_of_a_finite_episodes_steps_is_a_time_out(mode):
+    if mode:
+        (env := vector.EpisodeRisk(make_vec(Wander(), 100, autoreset_mode=mode), "cvar:0.9")).reset(seed=0)
+        for _ in range(63):
+            env.step(np.zeros(100, int))
+    else:
+        random_play(env := EpisodeRisk(Wander(), "cvar:0.9"), 300)
+    assert env._search.time_cost(1) > 0.7
 
 
 def one_copy():
@@ -352,10 +364,11 @@ def one_copy():
 
 
 def test_copies_that_are_stepped_together_get_one_search():
-    (envs := SyncVectorEnv([one_copy] * 4)).reset(seed=0)
+    envs, watching = SyncVectorEnv([one_copy] * 4), one_copy()
+    watching.share(envs.envs[2]), watching.freeze(), envs.reset(seed=0)
     for _ in range(60):
         envs.step(envs.action_space.sample())
-    assert len({each.best_threshold for each in envs.envs}) == 1 and envs.envs[3]._search.episodes == 80
+    assert len({each.best_threshold for each in [*envs.envs, watching]}) == 1 and envs.envs[3]._search.episodes == 80
     random_play(experienced := one_copy(), 20)
     with pytest.raises(ValueError, match="learnt different things"):
         SyncVectorEnv([one_copy, lambda: experienced]).reset()

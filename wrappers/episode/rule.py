@@ -76,7 +76,7 @@ class EpisodeRule:
         return self._search.episodes > 0
 
     def freeze(self) -> None:
-        """Stop exploring: from the next reset on, deploy the best threshold, and pay in the losses' own units."""
+        """Stop exploring: from the next reset on, deploy the best threshold."""
         self._search.renew()
         self.frozen = True
 
@@ -98,9 +98,17 @@ class EpisodeRule:
             raise ValueError(f"this wrapper cannot share what the other knows: {error}") from None
         self._search = other._search
 
+    def _merge_with(self, other: "EpisodeRule") -> None:
+        """As `share`, for two searches that know the same. Whoever shares this one already comes along."""
+        if not self.shares_with(other) and repr(self._search.as_plain()) != repr(other._search.as_plain()):
+            raise ValueError("these copies of EpisodeRisk have learnt different things; call share(first) on each")
+        own = self._search
+        self.share(other)
+        own.__dict__ = vars(other._search)
+
     def shares_with(self, other: "EpisodeRule") -> bool:
         """Whether the two have one search."""
-        return self._search is other._search
+        return vars(self._search) is vars(other._search)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write what has been learnt to a file. A policy is of no use without it."""
@@ -111,7 +119,7 @@ class EpisodeRule:
         )
 
     def restore(self, path: str | PathLike[str]) -> None:
-        """From the next reset on, go on as the wrapper that saved the file would, frozen or not."""
+        """Go on as the wrapper that saved the file would, frozen or not. Call it between episodes."""
         search, self.frozen = saving.load(path, self._setting(), self._restored)
         vars(self._search).update(vars(search))  # in place, since others may share it
 
@@ -147,15 +155,6 @@ class EpisodeRule:
 
     def _margin(self, terms: Terms[Any], totals: Any, steps: Any) -> Any:
         return terms.margin(self._projected(totals, steps), _ZOOM if self._search.outlook else 1)
-
-    @property
-    def _pays_in_own_units(self) -> bool:
-        """A search of format 1 goes on paying as it did."""
-        return self.frozen and self._search.outlook is not None
-
-    def _evaluated(self, terms: Terms[Any], totals: Any) -> Any:
-        """A frozen episode's one reward. Its mean is minus the risk at the policy's own threshold, and else lower."""
-        return 0.0 - self.risk.surrogate(totals, terms.threshold)
 
     def _check(self, largest_total: float, most_steps: int) -> None:
         if largest_total > checks.MAX_LOSS:

@@ -76,9 +76,8 @@ class Search:
         if self._fresh:
             kept, fresh = min(max(self.episodes // 4, _FEWEST_KEPT, len(self._fresh)), _MOST_KEPT), len(self._fresh)
             self._played, self._fresh = np.concatenate([self._played, self._fresh])[-kept:], []
-            faded = self._time_cost * math.exp(
-                -2 * fresh / _EPISODES_FOR_A_TAIL
-            )  # a sudden end upsets a learner's values
+            # It fades, since its sudden end would upset a learner's values.
+            faded = self._time_cost * math.exp(-2 * fresh / _EPISODES_FOR_A_TAIL)
             self._time_cost = max(_hidden_share(self._played[:, 1], self._played[:, 2] > 0), faded * (faded > 1e-3))
             self._follow_the_totals()
             if self.outlook:
@@ -91,12 +90,8 @@ class Search:
         self.unpaid_share = float(np.mean(self._costs(totals, played_at) == self._costs(played_at, played_at)))
         own = self._risk.threshold.estimate(totals)
         if math.isinf(spread := self._spread(totals)):
-            self.best, self._leader, self._lowest, self._grid = (
-                Terms(own, spread, spread),
-                own,
-                own,
-                np.full(_POINTS, own),
-            )
+            self.best, self._grid = Terms(own, spread, spread), np.full(_POINTS, own)
+            self._leader = self._lowest = own
             return
         self._place_grid(totals, own, spread)
         distinct, which = np.unique(totals, return_inverse=True)

@@ -63,7 +63,6 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
         self._mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
         self.terms = Terms(*np.ones((3, self.num_envs)))
         (self._totals, self._costs), self._steps = np.zeros((2, self.num_envs)), np.zeros(self.num_envs, np.int64)
-        self._is_deployed = np.zeros(self.num_envs, bool)
         self._ended: Flags | None = None
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -79,7 +78,7 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
             terms = self._new_terms(count)
             for of_all, of_these in zip(self.terms, terms, strict=True):
                 of_all[copies] = of_these
-            self._totals[copies], self._steps[copies], self._is_deployed[copies] = 0, 0, self._pays_in_own_units
+            self._totals[copies] = self._steps[copies] = 0
             self._costs[copies] = terms.cost_so_far(self.risk, self._projected(np.zeros(count), 0))
 
     def _observed(self, observations: Any) -> Any:
@@ -104,12 +103,11 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
         if ended.any():
             self._costs[ended] = self.terms.final_cost(self.risk, self._totals)[ended]
             if not self.frozen:
-                outcomes = self.terms.threshold, self.terms.scale, self._totals, np.logical_not(terminated)
+                timed_out = np.logical_not(terminated) | info.get("final_info", info).get("timed_out", False)
+                outcomes = self.terms.threshold, self.terms.scale, self._totals, timed_out
                 self._search.record(zip(*(each[ended].tolist() for each in outcomes), strict=True))
             info = self._with_totals(info, ended)
         paid, at_once = np.where(idle, 0.0, before - self._costs), self._mode is AutoresetMode.SAME_STEP
-        if self._is_deployed.any():
-            paid[self._is_deployed] = np.where(ended, self._evaluated(self.terms, self._totals), 0)[self._is_deployed]
         self._begin(ended if at_once else idle)
         self._ended = ended & (not at_once)
         return self._observed(observations), paid, ended, np.zeros_like(ended), info

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
 from risk_bench import evaluate
 from risk_bench.sb3 import RiskCallback, RiskEvalCallback, episode_learner
-from risk_envs.episodes import exact_risk, exact_totals, optimum
+from risk_envs.episodes import exact_totals, optimum
 from tests.wrappers.test_episode_risk import BETTING, TWO_STEP, Walk, train
 from wrappers import EpisodeRisk, RiskReward
 
@@ -56,7 +57,7 @@ def test_a_discount_and_separate_searches_are_refused():
 
 
 class Staking:
-    """A policy of the betting game, as `evaluate_policy` takes it."""
+    """A policy that always takes one action, as `evaluate_policy` takes it."""
 
     def __init__(self, stake):
         self.stake = stake
@@ -65,14 +66,14 @@ class Staking:
         return np.full(len(observations), self.stake), None
 
 
-def test_stable_baselines_own_evaluation_ranks_by_risk_in_the_deployed_copy():
-    """The boldest stake has the lowest mean, and the highest CVaR."""
+def test_stable_baselines_own_evaluation_is_refused_since_it_would_rank_by_the_mean():
     model, deployed = episode_learner(PPO, BETTING, "cvar:0.8", 16, n_steps=256, batch_size=4096, n_epochs=1, seed=0)
-    model.learn(30_000)
-    threshold = deployed.best_threshold
-    timid, bold = (evaluate_policy(Staking(stake), deployed, 400, warn=False)[0] for stake in (1, 5))
-    assert exact_risk(deployed, Staking(1), "cvar:0.8") < exact_risk(deployed, Staking(5), "cvar:0.8")
-    assert timid > bold and threshold == deployed.best_threshold < 100
+    assert model.learn(30_000) and deployed.best_threshold < 100
+    for env in (deployed, model.get_env()):
+        with pytest.raises(ValueError, match="RiskEvalCallback"):
+            evaluate_policy(Staking(5), env, warn=False)
+    with pytest.raises(ValueError, match="RiskEvalCallback"):
+        model.learn(1, EvalCallback(deployed, eval_freq=1, warn=False))
 
 
 @pytest.mark.parametrize("given", ["deployed", "id"])
@@ -95,6 +96,10 @@ def test_the_eval_callback_needs_no_wrapper_but_does_need_enough_episodes(tmp_pa
     callback = RiskEvalCallback(TWO_STEP, "cvar:0.75", n_eval_episodes=40, best_model_save_path=tmp_path)
     PPO("MlpPolicy", gym.make(TWO_STEP), n_steps=64).learn(64, callback)
     assert [path.name for path in tmp_path.iterdir()] == ["best_model.zip"]
+    PPO("MlpPolicy", VecNormalize(make_vec_env(lambda: gym.make(INVENTORY))), n_steps=64).learn(
+        64, RiskEvalCallback(INVENTORY, "mean", n_eval_episodes=30, best_model_save_path=tmp_path)
+    )
+    assert (tmp_path / "best_normalizer.pkl").exists()
     with pytest.raises(ValueError, match=r"n_eval_episodes.*100"):
         RiskEvalCallback(TWO_STEP, "cvar:0.9", n_eval_episodes=5)
 
@@ -103,6 +108,9 @@ def test_exact_risk_of_a_model_is_what_playing_it_shows():
     model, deployed = episode_learner(PPO, INVENTORY, "cvar:0.9", n_steps=128, learning_rate=0.01, seed=0)
     law, played = exact_totals(deployed, model.learn(2048)), evaluate(deployed, model, "mean", 1500).totals
     assert abs(played.mean() - law.expectation()) < 4 * np.sqrt(law.variance() / 1500) and set(played) <= set(law.atoms)
+    for policy, cause in [(model, "as it was trained"), (lambda seen: (0, None), "the model itself")]:
+        with pytest.raises((TypeError, ValueError), match=cause):
+            exact_totals(gym.make(INVENTORY), policy)
     normalised = PPO("MlpPolicy", VecNormalize(make_vec_env(lambda: gym.make(INVENTORY))), n_steps=64)
     with pytest.raises(ValueError, match="VecNormalize"):
         exact_totals(gym.make(INVENTORY), normalised)
