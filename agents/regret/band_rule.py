@@ -53,9 +53,8 @@ class Band(NamedTuple):
     @classmethod
     def empty(cls, learner: CompiledLearner, refresh: float, anchor: str, faces_limit: bool = False) -> "Band":
         problem, capacity = learner.problem, learner.log.capacity
-        measure = learner.link.compiled(
-            risk := problem.constraint if faces_limit and problem.constraint else problem.risk
-        )
+        risk = problem.constraint if faces_limit and problem.constraint else problem.risk
+        measure = learner.link.compiled(risk)
         bounds = np.array([(-math.inf, -math.inf, 1, -math.inf, 0, 0, 0, 0, 0, 0)] * problem.n_arms, _BOUND)
         stores = SortedLosses.empty(problem.n_arms, capacity), Atoms.empty(capacity)
         return cls(

@@ -6,7 +6,6 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.spaces import flatdim
 
 from risk_envs import checks
 from risk_envs.checks import Floats
@@ -36,7 +35,7 @@ def never_ends(steps: int) -> ValueError:
 
 def described(observations: gym.Space[Any], actions: gym.Space[Any], spec: EnvSpec | None) -> Json:
     """What tells one environment from another, whether it is single or a vector."""
-    sizes = (f"{type(space).__name__} of {flatdim(space)}" for space in (observations, actions))
+    sizes = (f"{type(space).__name__}{space.shape or ''}{getattr(space, 'n', '')}" for space in (observations, actions))
     return {"environment": spec and spec.id, **dict(zip(("observation space", "action space"), sizes, strict=True))}
 
 
@@ -112,11 +111,8 @@ class EpisodeRule:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write what has been learnt to a file. A policy is of no use without it."""
-        saving.save(
-            path,
-            self._setting(),
-            {"search": self._search.as_plain(), "frozen": self.frozen, "environment": self._environment},
-        )
+        learnt = {"search": self._search.as_plain(), "frozen": self.frozen, "environment": self._environment}
+        saving.save(path, self._setting(), learnt)
 
     def restore(self, path: str | PathLike[str]) -> None:
         """Go on as the wrapper that saved the file would, frozen or not. Call it between episodes."""
