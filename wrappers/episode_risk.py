@@ -115,7 +115,7 @@ class EpisodeRisk(gym.Wrapper[Any, Any, Any, Any], EpisodeRule, gym.utils.Record
         loss, ended = -checks.number("the reward", reward), bool(terminated or truncated)
         self.total, self._steps = self.total + loss, self._steps + 1
         self._check(abs(self.total), 0 if ended else self._steps)
-        before = self._cost - self._search.time_cost(self._steps)
+        before = self._cost - self._search.time_cost(self._limit or self._steps)
         if not self.frozen:
             self._learn(loss, ended, timed_out=not terminated or info.get("timed_out", False))
         if ended:

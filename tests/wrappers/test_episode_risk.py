@@ -329,7 +329,7 @@ def test_where_timing_out_is_success_no_early_end_is_paid_more():
 
 def test_a_long_first_episode_is_not_left_unpaid_and_the_cost_of_time_fades():
     env = EpisodeRisk(TimeLimit(Errand(1), 50), "cvar:0.9")
-    assert pay(env, 30) == 0 > pay(env, 99)
+    assert pay(env, 30) == -30 and pay(EpisodeRisk(Errand(1), "cvar:0.9"), 40) == -8
     for length in [99] * 30 + [1, 2] * 4000:
         pay(env, length)
     assert env._search.time_cost(1) == 0

@@ -56,12 +56,13 @@ class Search:
             return np.full(thresholds.size, math.inf)
         return np.interp(thresholds, [self._lowest, *self._grid], self._scales)
 
-    def time_cost(self, steps: Any) -> Any:
+    def time_cost(self, length: Any) -> Any:
         """What a step costs beside the risk. A learner that is paid nothing for long drifts, and loses its way.
 
-        That is so while time-outs hide what the policy does, and in the first episodes if they turn out to be long.
+        That is so while time-outs hide what the policy does, and in the first episodes if they are long. Their
+        `length` is the time limit, or with none the steps so far.
         """
-        return self._time_cost if self._played.size else 1.0 * (steps > _PATIENCE)
+        return self._time_cost if self._played.size else 1.0 * (length > _PATIENCE)
 
     def record(self, episodes: Iterable[tuple[float, float, float, bool]]) -> None:
         """Take in finished episodes: each one's threshold, scale and total, and whether it timed out."""

@@ -98,7 +98,7 @@ class EpisodeRisk(VectorWrapper, EpisodeRule):
             self._search.outlook.note(self._steps[~idle], losses[~idle], ~ended[~idle])
         self._steps += ~idle
         self._check(abs(self._totals).max(), int(self._steps.max(where=~(ended | idle), initial=0)))
-        before = self._costs - self._search.time_cost(self._steps)
+        before = self._costs - self._search.time_cost(self._limit or self._steps)
         self._costs = self.terms.cost_so_far(self.risk, self._projected(self._totals, self._steps))
         if ended.any():
             self._costs[ended] = self.terms.final_cost(self.risk, self._totals)[ended]
