@@ -55,6 +55,12 @@ def test_examples(example, tmp_path):
     assert python(example, *SHORTENED.get(example.name, ()), cwd=tmp_path)
 
 
+@pytest.mark.slow
+def test_the_tabular_learner_closes_the_gap_as_the_manual_says(tmp_path):
+    shares = re.findall(r"(\d+)% of the gap", python(ROOT / "examples/relabelling.py", cwd=tmp_path))
+    assert len(shares) == 2 and min(map(int, shares)) > 95
+
+
 def test_the_table_of_agents_is_up_to_date():
     assert (ROOT / "docs/agent-table.md").read_text() == agent_table.text()
 
