@@ -39,7 +39,7 @@ def over_seeds(label: str, results: Records, agent: str) -> list[str]:
     runs = results.runs[results.runs["agent"] == agent]
 
     def covers(rows: pd.DataFrame) -> bool:
-        _, low, high = summaries.curve_interval(results, rows, rows["regret"].to_numpy())
+        _, low, high = summaries.curve_interval(results, rows, "regret", rows["regret"].to_numpy())
         return bool(low <= runs["regret"].mean() <= high)
 
     shares = (np.mean([covers(runs.iloc[rng.integers(len(runs), size=size)]) for rng in rngs()]) for size in SEEDS)

@@ -11,7 +11,7 @@ from risk_bench import compare
 from risk_envs import BestArmEnv, Problem, theory
 from risk_envs.arms import Bernoulli, Beta, Constant, Finite, Gaussian
 from risk_envs.measures import as_measure
-from tests.support import REFERENCE_ARMS, compiled_run, option_of
+from tests.support import REFERENCE_ARMS, compiled_run, option_of, standard_error
 
 pytestmark = pytest.mark.slow
 
@@ -158,9 +158,12 @@ def test_slack_that_reaches_below_the_support_is_used(rate, risk):
 
 
 def test_under_a_budget_it_spends_just_that_and_errs_less_than_successive_rejects():
-    env = BestArmEnv([Bernoulli(mean) for mean in (0.5, 0.58, 0.6, 0.6, 0.65, 0.65)], "mean", budget=600)
-    assert compiled_run(env, "top-two", 0).pulls.sum() == 600
-    assert compare(env, ["top-two"], 8000).summary()["error_high"].item() < 0.147  # that of sr in the reproductions
+    """On the three instances of Audibert et al. in the reproductions, where sr errs 0.183, 0.176 and 0.147."""
+    rivals = [([0.6] * 19, 2000), ([0.58] * 5 + [0.62] * 14, 2000), ([0.58, 0.6, 0.6, 0.65, 0.65], 600)]
+    envs = [BestArmEnv([*map(Bernoulli, [0.5, *means])], "mean", budget=budget) for means, budget in rivals]
+    assert compiled_run(envs[-1], "top-two", 0).pulls.sum() == 600
+    wrong = np.concatenate([~compare(env, ["top-two"], 1000).runs["correct"] for env in envs])
+    assert wrong.mean() + 2 * standard_error(wrong) < np.mean([0.183, 0.176, 0.147])
 
 
 @pytest.mark.parametrize("kind", [agents.TopTwo, agents.TrackAndStop])

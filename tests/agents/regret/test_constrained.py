@@ -107,8 +107,8 @@ def test_the_compiled_run_is_the_gymnasium_loop_and_a_copy_goes_on_alike(name, t
 @pytest.mark.parametrize("name", HEEDING)
 def test_masks_batches_and_a_window(name):
     env = limited()
-    rng = np.random.default_rng(0)
-    agent = feed(agents.factory(name)(env.problem, seed=0), [arm.sample(rng, 500) for arm in ARMS])
+    shares = (np.arange(500) + 0.5) / 500
+    agent = feed(agents.factory(name)(env.problem, seed=0), [list(map(arm.quantile, shares)) for arm in ARMS])
     assert np.bincount(agent.act_many(50, allowed=[True, False, True, True])).argmax() == 2
     results = compare(env, [name, f"{name}:window=3000"], 10, batch=20, delay=30)
     assert results.summary()["best_arm_share"].min() > 0.7

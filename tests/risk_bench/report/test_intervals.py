@@ -53,7 +53,7 @@ def test_regret_where_a_few_runs_lock_in():
     truth = results.runs["regret"].mean()
     for size in (20, 100):
         parts = (results.runs.sample(size, replace=True, random_state=trial) for trial in range(200))
-        ends = (summaries.curve_interval(results, rows, rows["regret"].to_numpy()) for rows in parts)
+        ends = (summaries.curve_interval(results, rows, "regret", rows["regret"].to_numpy()) for rows in parts)
         assert is_near_95([low <= truth <= high for _, low, high in ends])
     locked, clear = (results.runs["seed"][results.runs["regret"] > limit] for limit in (400, -1))
     marked = compare(env, ["risk-lcb"], [locked.iloc[0], *clear[~clear.isin(locked)][:19]])

@@ -45,7 +45,13 @@ def test_the_compiled_run_is_the_gymnasium_loop(kind, batch, delay):
 @pytest.mark.parametrize("name", REGRET)
 def test_every_agent_follows_alike(name):
     env, _ = pair(name)
-    contextual = ContextualBanditEnv({0: env.arms, 1: env.arms[::-1]}, risk=env.problem.risk, horizon=400)
+    contextual = ContextualBanditEnv(
+        {0: env.arms, 1: env.arms[::-1]},
+        risk=env.problem.risk,
+        horizon=400,
+        constraint=env.problem.constraint,
+        limit=env.problem.limit,
+    )
     same_in_both_loops(contextual, [name], batch=9, delay=4)
 
 
