@@ -158,7 +158,7 @@ def test_slack_that_reaches_below_the_support_is_used(rate, risk):
 
 
 def test_under_a_budget_it_spends_just_that_and_errs_less_than_successive_rejects():
-    """On the three instances of Audibert et al. in the reproductions, where sr errs 0.183, 0.176 and 0.147."""
+    """Over three instances of Audibert et al., where sr errs 0.183, 0.176 and 0.147. On the last alone, they tie."""
     rivals = [([0.6] * 19, 2000), ([0.58] * 5 + [0.62] * 14, 2000), ([0.58, 0.6, 0.6, 0.65, 0.65], 600)]
     envs = [BestArmEnv([*map(Bernoulli, [0.5, *means])], "mean", budget=budget) for means, budget in rivals]
     assert compiled_run(envs[-1], "top-two", 0).pulls.sum() == 600
