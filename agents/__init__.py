@@ -2,6 +2,7 @@
 
 from ._compiler import NotCompilable
 from .agent import Agent, Composite
+from .contextual.feature_lcb import FeatureLCB
 from .history import History
 from .identification.max_q import MaxQ
 from .identification.qc_lucb import QuantileConstrainedLUCB
@@ -43,6 +44,7 @@ AGENTS |= {
     "mv-lcb": MVLCB,
     "w-ucb": WUCB,
     "con-lcb": ConLCB,
+    "feature-lcb": FeatureLCB,
     "lcb": LCB,
     "epsilon-greedy": EpsilonGreedy,
     "greedy": Greedy,
@@ -77,6 +79,7 @@ __all__ = [
     "ConLCB",
     "Decisions",
     "EpsilonGreedy",
+    "FeatureLCB",
     "Greedy",
     "History",
     "MaxQ",

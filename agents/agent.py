@@ -18,7 +18,7 @@ from risk_envs import Problem, checks
 from risk_envs.checks import Flags, Floats, Integers
 from risk_envs.envs.layers import GymEnv
 from risk_envs.problem import Answer
-from risk_envs.subclasses import keeps, set_once
+from risk_envs.subclasses import keeps, set_once, yielding
 
 from . import arguments
 from ._compiler import is_built_in
@@ -28,6 +28,7 @@ from .adapters.third_party import ThirdParty, has_own_batches
 from .learners.base import EVERY_ARM, Learner
 from .log import Decisions
 from .needs import Need
+from .observed_features import ObservedFeatures
 from .seeds import seed_or_random
 
 _PLAYING = ("act", "act_many", "begin_batch", "choose", "update", "explores", "done")
@@ -49,6 +50,7 @@ class Agent(metaclass=AgentType):
     Attributes:
         sees_contexts: Whether it makes its own use of contexts, and so is not made once for each. By default, if
             it has an `act` of its own.
+        reads_features: Whether it makes use of the problem's features, and so refuses an observation without them.
         needs: What must hold of a problem for the agent to serve it.
         explores: Whether an arm with hardly any losses is held to its share of the pending choices. A fixed policy
             says False.
@@ -64,7 +66,7 @@ class Agent(metaclass=AgentType):
 
     problem: Problem = set_once("problem", "make a new one")
     needs: tuple[Need, ...] = ()
-    identifies, explores = False, True
+    identifies, explores, reads_features = False, True, False
     sees_contexts: ClassVar[bool | None] = None
     _adapter_options: Mapping[str, Any] = MappingProxyType({})
 
@@ -74,6 +76,7 @@ class Agent(metaclass=AgentType):
         self.problem, vars(self)["seed"] = problem, seed_or_random(seed)
         self._exclusive, self._loss_check = _Lock(), arguments.LossCheck(problem.support)
         self._last_arm = problem.n_arms - 1
+        self._observed = ObservedFeatures(problem.features, self.reads_features) if problem.features else None
         self._own_learner: Any = self._new_learner()  # a `Learner`, or an adapter around several
 
     @classmethod
@@ -100,11 +103,12 @@ class Agent(metaclass=AgentType):
         """The arm to pull next. In an index rule's width, the pending choices count as pulls.
 
         Args:
-            observation: The context, by name or by position, if the problem has any.
+            observation: The context, by name or by position, if the problem has any. Or its features: their vector,
+                or a dict or a DataFrame's row that has them by name.
             allowed: True or False for each arm. By default all are allowed.
         """
         learner = self._own_learner
-        if not learner.may_await and allowed is None:  # the usual case, with no lock
+        if not learner.may_await and allowed is None and self._observed is None:  # the usual case, with no lock
             if type(arm := self.choose()) is not int or not 0 <= arm <= self._last_arm:
                 arm = checks.integer("the chosen arm", arm, 0, self._last_arm)
             if not learner.may_await:  # or else another thread has chosen meanwhile
@@ -126,7 +130,7 @@ class Agent(metaclass=AgentType):
             learner, mask = self._learner_and_mask(observation, allowed)
             if self._adapter_options or (learner.is_compiled and self._keeps(_PLAYING)):
                 chosen = learner.arm_numbers[learner.choose_many(n, observation, mask)]
-                self._own_learner.count_choices(learner, n)
+                self._count_choices(learner, observation, n)
                 return chosen
             return np.array([act(observation, allowed) for _ in range(n)], np.int64)
 
@@ -155,7 +159,7 @@ class Agent(metaclass=AgentType):
             positional: Refused, since a loss could be taken for a reward: give either by keyword.
             loss: What it lost.
             reward: Minus that, in place of `loss`.
-            observation: The context of the pull, if the problem has any. It may be left out if one choice is pending.
+            observation: The pull's context or features, if there are any. It may be left out if one choice is pending.
         """
         if positional or loss is None or reward is not None:
             loss = arguments.loss_of(positional, loss, reward)
@@ -166,7 +170,11 @@ class Agent(metaclass=AgentType):
         if observation is not None and isinstance(observation, str):
             self._refuse_pooling([observation])
         with self._exclusive:
-            self._own_learner.learn(observation, arm, loss)
+            if self._observed is None:
+                self._own_learner.learn(observation, arm, loss)
+            else:
+                self._own_learner.learn(vector := self._observed.of_loss(observation), arm, loss)
+                self._observed.note_losses(observation, vector, 1)
 
     def update_many(
         self,
@@ -184,7 +192,7 @@ class Agent(metaclass=AgentType):
             positional: Refused, as in `update`.
             losses: One for each pull.
             rewards: Minus those, in place of `losses`.
-            observations: The context of each pull, if the problem has any.
+            observations: The context or the features of each pull, if the problem has any.
             probabilities: With which each arm was drawn, if that is known. They are only kept in the log.
         """
         if positional or (losses is None) == (rewards is None):
@@ -198,11 +206,15 @@ class Agent(metaclass=AgentType):
             positions = arguments.contexts_of(self.problem.contexts, self.problem.n_arms, new.arm, observations)
             new = new._replace(context=positions)
         with self._exclusive:
-            if self._keeps(["update"]):
+            if self._observed:
+                new = new._replace(features=self._observed.of_losses(observations, new.arm.size))
+            if is_own := self._keeps(["update"]):
                 self._own_learner.learn_many(new)
             else:
                 for arm, loss, more in arguments.one_by_one(self.update, new, observations):
                     self.update(arm, loss=loss, **more)
+            if self._observed:
+                self._observed.note_losses(observations, new.features, new.arm.size if is_own else 0)
 
     def recommend(self, observation: object = None) -> Answer:
         """The arm of lowest estimated risk, leaving out any with hardly any losses. An error if none has any.
@@ -210,11 +222,11 @@ class Agent(metaclass=AgentType):
         Under a constraint only the arms that look feasible count, and None says that there is none.
 
         Args:
-            observation: The context, as in `act`.
+            observation: The context or the features, as in `act`.
         """
         self._refuse_pooling([observation])
         with self._exclusive:
-            learner = self._own_learner.route(observation)
+            learner = self._shown(observation)
             return None if (arm := learner.recommend()) is None else learner.arm_numbers.item(arm)
 
     def add_arm(self) -> int:
@@ -239,7 +251,8 @@ class Agent(metaclass=AgentType):
             parts = [self._own_learner.log.decisions()]
             for context, learner in self._own_learner.learners.items():
                 arms = np.repeat(learner.arm_numbers, learner.at(0).log.pending["count"][:-1])
-                parts.append(Decisions(np.full(arms.size, context), arms, np.zeros(arms.size), arms * np.nan))
+                unknown = np.full(arms.size, np.nan), np.full((arms.size, self.problem.width), np.nan)
+                parts.append(Decisions(np.full(arms.size, context), arms, np.zeros(arms.size), *unknown))
             log = Decisions(*map(np.concatenate, zip(*parts, strict=True)))
         return log._replace(probability=np.where(log.probability > 0, log.probability, np.nan))
 
@@ -247,7 +260,7 @@ class Agent(metaclass=AgentType):
     def history(self) -> tuple[Integers, Floats]:
         """The arms and the losses of the updates that it remembers, in order. Read-only."""
         with self._exclusive:
-            _, arms, _, losses = self._own_learner.log.decisions()
+            _, arms, _, losses, _ = self._own_learner.log.decisions()
         arms.flags.writeable = losses.flags.writeable = False
         return arms, losses
 
@@ -258,6 +271,11 @@ class Agent(metaclass=AgentType):
             if self._adapter_options:
                 return np.bincount(self.history[0], minlength=self.problem.n_arms)
             return self._own_learner.at(0).stats.arms["pulls"].copy()
+
+    @yielding
+    def features(self) -> Floats:
+        """For `choose`: the vector of features of this choice. Those of the earlier ones are in `decisions()`."""
+        return self._own_learner.at(0).features.copy()
 
     def losses(self, arm: int) -> Floats:
         """The losses of one arm in the `history`."""
@@ -323,14 +341,27 @@ class Agent(metaclass=AgentType):
         self, ask: Callable[[], int], observation: object, allowed: ArrayLike | None, in_batch: bool
     ) -> int:
         learner, mask = self._learner_and_mask(observation, allowed)
-        ask = partial(learner.ask_rule, observation) if self._adapter_options else ask
+        if self._adapter_options:
+            ask = partial(learner.ask_rule, learner.features.copy() if self._observed else observation)
         in_batch = in_batch and bool(learner.log.size or self._keeps(["update"]))  # a user's may keep no history
         arm = learner.arm_numbers.item(learner.choose(ask, mask, in_batch, self.explores))
-        self._own_learner.count_choices(learner, 1)
+        self._count_choices(learner, observation, 1)
         return arm
 
-    def _learner_and_mask(self, observation: object, allowed: ArrayLike | None) -> tuple[Learner, Flags]:
+    def _count_choices(self, learner: Learner, observation: object, count: int) -> None:
+        self._own_learner.count_choices(learner, count)
+        if self._observed and not learner.is_choosing:  # or else this choice is part of another
+            self._observed.note_choices(observation, learner.features.copy(), count)
+
+    def _shown(self, observation: object) -> Learner:
+        """The learner for this observation, which now holds any features."""
         learner = self._own_learner.route(observation)
+        if self._observed:
+            learner.features[:] = self._observed.of_choice(observation)
+        return learner
+
+    def _learner_and_mask(self, observation: object, allowed: ArrayLike | None) -> tuple[Learner, Flags]:
+        learner = self._shown(observation)
         contexts = self.problem.contexts if self._adapter_options else None
         if allowed is None and (contexts is None or not contexts.offered):
             return learner, EVERY_ARM
@@ -338,7 +369,8 @@ class Agent(metaclass=AgentType):
         return learner, arguments.mask_of(allowed, self.problem.n_arms, contexts, observation)[learner.arm_numbers]
 
     def _refuse_pooling(self, observations: object) -> None:
-        if not (self.problem.contexts or self._sees_contexts() or self._adapter_options.get("contexts") == "ignore"):
+        is_ignored = self._adapter_options.get("contexts") == "ignore"
+        if not (self.problem.contexts or self.problem.features or self._sees_contexts() or is_ignored):
             arguments.refuse_contexts(observations)
 
     def _refuse_if_identifying(self, what: str) -> None:
@@ -372,7 +404,8 @@ class Agent(metaclass=AgentType):
 
     def __getstate__(self) -> dict[str, object]:
         with self._exclusive:  # so that even a shallow copy has learners of its own, all of one moment
-            return vars(self) | {"_own_learner": self._own_learner.snapshot(), "_exclusive": _Lock()}
+            own = {"_own_learner": self._own_learner.snapshot(), "_observed": copy.copy(self._observed)}
+            return vars(self) | own | {"_exclusive": _Lock()}
 
 
 class Composite(Agent):
@@ -414,6 +447,8 @@ class Composite(Agent):
         self._own_learner, self._adapter_options = adapted(learner, problem, self.seed, window, contexts)
         self._specimen = learner(self._own_learner.at(0).problem, seed=self.seed)  # for what holds of all
         self._loss_check = self._specimen._loss_check if isinstance(self._specimen, Agent) else self._loss_check
+        if problem.features:
+            self._observed = ObservedFeatures(problem.features, getattr(self._specimen, "reads_features", False))
 
     @property
     def options(self) -> Mapping[str, Any]:

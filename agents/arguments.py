@@ -12,7 +12,7 @@ from risk_envs import Problem, checks
 from risk_envs.checks import Flags, Floats, Integers
 from risk_envs.contexts import Contexts
 
-from .log import Decisions
+from .log import Decisions, blank
 
 
 class LossCheck:
@@ -40,8 +40,7 @@ def loss_of(positional: tuple[object, ...], loss: float | None, reward: float | 
 
 def decisions_of(problem: Problem, arms: Any, losses: Any, rewards: Any, probabilities: Any, *more: Any) -> Decisions:
     """The decisions that an `update_many` was given, all in the context 0. `more` columns must have the same rows."""
-    columns = (arms, losses, rewards, probabilities, *more)
-    labels = [column.index for column in columns if hasattr(column, "iloc")]
+    labels = [column.index for column in (arms, losses, rewards, probabilities, *more) if hasattr(column, "iloc")]
     if any(len(each) == len(labels[0]) and not each.equals(labels[0]) for each in labels):
         raise ValueError("the Series have different indexes, so their rows may not match; align them first")
     pulled, name, given = np.asarray(arms), *(("rewards", rewards) if losses is None else ("losses", losses))
@@ -58,12 +57,13 @@ def decisions_of(problem: Problem, arms: Any, losses: Any, rewards: Any, probabi
         if known.shape != pulled.shape or ((known <= 0) | (known > 1)).any():
             raise ValueError(f"each of the {pulled.size:,} arms needs a probability above 0 and at most 1, or NaN")
         known[np.isnan(known)] = 0
-    context = np.zeros(pulled.size, np.int32)
-    return Decisions(context, pulled.astype(np.int32), known, 0.0 - values if losses is None else values)
+    columns = {"arm": pulled.astype(np.int32), "probability": known, "loss": 0.0 - values if losses is None else values}
+    return blank(pulled.size, problem.width)._replace(**columns)
 
 
 def one_by_one(update: Callable[..., None], decisions: Decisions, observations: Any) -> list[tuple[int, float, Any]]:
     """For a user's own `update`: each arm and loss, and as keywords its observation if that takes one."""
+    observations = decisions.features if decisions.features.size else observations
     takes_them = observations is not None and "observation" in inspect.signature(update).parameters
     more = [{"observation": each} for each in observations] if takes_them else [{}] * decisions.arm.size
     return [*zip(decisions.arm.tolist(), decisions.loss.tolist(), more, strict=True)]

@@ -1,4 +1,4 @@
-"""The decision log: each decision's context, arm, probability and loss, and which decisions are still pending."""
+"""The decision log: each decision's context or features, arm, probability and loss, and which decisions are still pending."""
 
 from typing import Any, NamedTuple
 
@@ -11,13 +11,14 @@ _PENDING = np.dtype([("count", "i8"), ("deadline", "i8")])
 
 
 class Decisions(NamedTuple):
-    """Decisions in order, as four columns.
+    """Decisions in order, as columns.
 
     Attributes:
         context: The position of each one's context; 0 where the agent does not learn contexts apart.
         arm: The arm that was pulled.
         probability: With which that arm was drawn; NaN if the agent was not told.
         loss: NaN while the decision is pending.
+        features: A row for each, which is empty if the problem has none, and NaN while the decision is pending.
 
     Examples:
         >>> from agents import Uniform
@@ -31,6 +32,7 @@ class Decisions(NamedTuple):
     arm: Integers
     probability: Floats
     loss: Floats
+    features: Floats
 
     def rows(self, index: Any) -> "Decisions":
         """Some of the decisions, by a slice or by their places."""
@@ -50,8 +52,8 @@ class Log:
             are written off. Time is counted in losses. A last row holds the whole count and the present time.
     """
 
-    def __init__(self, n_arms: int, capacity: int) -> None:
-        self.size, self.columns, self.pending = 0, _blank(capacity), np.zeros(n_arms + 1, _PENDING)
+    def __init__(self, n_arms: int, capacity: int, width: int) -> None:
+        self.size, self.columns, self.pending = 0, blank(capacity, width), np.zeros(n_arms + 1, _PENDING)
 
     @property
     def capacity(self) -> int:
@@ -74,7 +76,7 @@ class Log:
         return end
 
     def _copied(self, capacity: int) -> Decisions:
-        columns = _blank(capacity)
+        columns = blank(capacity, self.columns.features.shape[1])
         for column, values in zip(columns, self.decisions(), strict=True):
             if values.any():
                 column[: self.size] = values
@@ -82,10 +84,11 @@ class Log:
 
     def copy(self) -> "Log":
         """A log with arrays of its own, and no spare room."""
-        twin = Log(0, 0)
+        twin = Log(0, 0, 0)
         twin.size, twin.columns, twin.pending = self.size, self._copied(self.size), np.array(self.pending)
         return twin
 
 
-def _blank(capacity: int) -> Decisions:
-    return Decisions(np.zeros(capacity, np.int32), np.zeros(capacity, np.int32), np.zeros(capacity), np.zeros(capacity))
+def blank(size: int, width: int) -> Decisions:
+    """So many rows of zeros, with `width` features."""
+    return Decisions(*(np.zeros(size, kind) for kind in (np.int32, np.int32, float, float)), np.zeros((size, width)))

@@ -41,5 +41,6 @@ CONFIDENCE_OR_BUDGET = Need("a delta or a budget", lambda problem: CONFIDENCE.me
 NO_DELTA = Need("a problem without a delta", lambda problem: problem.delta is None)
 ONE_ARM = Need("m = 1", lambda problem: problem.m == 1)
 UNCONSTRAINED = Need("a problem without a constraint", lambda problem: problem.constraint is None)
+FEATURES = Need("a problem with features", lambda problem: problem.features is not None)
 ANY_REGRET = (NO_DELTA, ONE_ARM)
 REGRET = (*ANY_REGRET, UNCONSTRAINED)

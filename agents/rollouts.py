@@ -24,15 +24,18 @@ def roll_out(
     steps: int,
     tick: Tick,
     regimes: Integers | None,
+    features: Floats | None,
+    by_step: bool,
     batch: int,
     delay: int,
 ) -> Decisions:
     """The decisions of an agent that `runs_compiled`, in a run of at most `steps`.
 
     `regimes` gives the set of arms at each step, which is the context if the problem has any. `next_block` takes
-    regime * n_arms + arm. Choices are made `batch` at a time, and a loss takes `delay` steps to come in.
+    regime * n_arms + arm; or if the losses come `by_step`, it gives those of all the arms, step after step. `features`
+    has a row for each step, if the problem has any. Choices are made `batch` at a time, and a loss takes `delay` steps to come in.
     """
-    if regimes is None and batch == 1 and not delay and not agent._adapter_options:
+    if regimes is None and features is None and batch == 1 and not delay and not agent._adapter_options:
         before = agent._own_learner.log.size  # a factory may have given it logged history
         for taken in play(agent, next_block, steps):
             tick(taken)
@@ -41,20 +44,24 @@ def roll_out(
     n_arms, contexts, n_regimes = agent.problem.n_arms, agent.problem.contexts, int(regimes.max()) + 1
     if regimes.min() < 0 or (contexts and n_regimes > len(contexts)):
         raise ValueError("the agent was made for other contexts than the environment has")
+    features = np.zeros((steps, 0)) if features is None else np.ascontiguousarray(features, np.float64)
+    if features.shape != (steps, agent.problem.width):
+        raise ValueError("the agent was made for other features than the environment has")
     is_masked = contexts and contexts.offered and agent._adapter_options["contexts"] == "ignore"
     offered = contexts.masks(n_arms) if contexts and is_masked else np.zeros((n_regimes, 0), bool)
     buffer, taken = LossBuffer(next_block, n_arms * n_regimes, agent._loss_check), 0
-    rollout = Rollout(regimes, np.zeros(steps, np.int32), np.empty(steps), buffer.blocks, offered, n_arms, batch, delay)
+    made = np.zeros(steps, np.int32), np.empty(steps)
+    rollout = Rollout(regimes, features, *made, buffer.blocks, by_step, offered, n_arms, batch, delay)
     with agent._exclusive:
         for more in agent._own_learner.follow(rollout, buffer, np.arange(steps, dtype=np.int32), 0, steps):
             tick(taken := taken + more)
-    return Decisions(regimes, rollout.arms, np.zeros(steps), rollout.losses)
+    return rollout.decisions()
 
 
 def play(agent: Agent, next_block: Callable[[int], Floats], steps: int) -> Iterator[int]:
     """The plain case. Yields the steps taken so far about twenty times a second, so the caller can show or stop it."""
-    if agent._adapter_options:
-        raise TypeError("play is for an agent with no contexts and no window; use compare")
+    if agent._adapter_options or agent.problem.features:
+        raise TypeError("play is for an agent with no contexts, no features and no window; use compare")
     buffer, taken = LossBuffer(next_block, agent.problem.n_arms, agent._loss_check), 0
     with agent._exclusive:
         learner = agent._own_learner.at(0)

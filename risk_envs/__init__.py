@@ -2,6 +2,7 @@
 
 from . import arms, catalogue, episodes, measures, scenarios
 from .envs.best_arm import BestArmEnv
+from .envs.features import FeatureBanditEnv
 from .envs.regret import RiskBanditEnv
 from .envs.switching import ContextualBanditEnv, DriftingBanditEnv
 from .problem import Problem
@@ -12,6 +13,7 @@ __all__ = [
     "BestArmEnv",
     "ContextualBanditEnv",
     "DriftingBanditEnv",
+    "FeatureBanditEnv",
     "Problem",
     "RiskBanditEnv",
     "arms",

@@ -13,6 +13,8 @@ from .goals import DEFAULT_HORIZON
 from .instances.clinical_trial import clinical_trial
 from .instances.commute import commute
 from .instances.families import bounded, heavy_tailed, sub_gaussian
+from .instances.feature_families import features
+from .instances.flight_features import flight_features
 from .instances.flight_routes import flight_routes
 from .instances.flights import flights
 from .instances.lottery import lottery
@@ -30,11 +32,15 @@ INSTANCES: dict[str, Callable[..., object]] = {
     "ClinicalTrial": clinical_trial,
     "FlightRoutes": flight_routes,
     "TailDrift": tail_drift,
+    "Features": features,
+    "FlightFeatures": flight_features,
 }
 OWN_DEFAULTS: dict[str, dict[str, object]] = {
     "Lottery": {"risk": "cpt"},
     "FlightRoutes": {"horizon": 10_000},
     "TailDrift": {"horizon": 20_000},
+    "Features": {"horizon": 20_000},
+    "FlightFeatures": {"horizon": 20_000},
 }
 
 IDENTIFICATION_INSTANCES = ("SubGaussian", "Bounded", "HeavyTailed", "Flights")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import checks
 from .contexts import Contexts, ContextsLike, as_contexts
+from .features import Features, FeaturesLike, as_features
 from .measures import Measure, as_measure
 
 Answer = int | list[int] | None
@@ -32,6 +33,8 @@ class Problem:
         constraint: A second measure. Only arms for which it is at most `limit` are feasible.
         limit: See `constraint`.
         contexts: If one is observed before each pull: their number, their names, or a dict from those to probabilities.
+        features: If a vector of them is observed instead: their number, their names, or a dict from each name to its
+            categories, or to None if it is numeric.
 
     Examples:
         >>> Problem(3, "cvar:0.9", contexts=["day", "night"]).contexts.shares
@@ -50,6 +53,7 @@ class Problem:
     constraint: Measure | None
     limit: float | None
     contexts: Contexts | None = None
+    features: Features | None = None
 
     def __init__(
         self,
@@ -66,6 +70,7 @@ class Problem:
         constraint: Measure | str | None = None,
         limit: float | None = None,
         contexts: ContextsLike | None = None,
+        features: FeaturesLike | None = None,
     ) -> None:
         support = checks.support(support)
         listed = None if outcomes is None else tuple(np.unique(checks.vector("outcomes", outcomes)).tolist())
@@ -85,7 +90,10 @@ class Problem:
             constraint=None if constraint is None else as_measure(constraint),
             limit=None if limit is None else checks.number("limit", limit),
             contexts=None if contexts is None else as_contexts(contexts),
+            features=None if features is None else as_features(features),
         )
+        if self.features and self.contexts:
+            raise ValueError("a problem has contexts or features; give the contexts as one categorical feature")
         if self.contexts:
             self.contexts.check_arms(self.n_arms)
         self.risk.relaxed(self.epsilon)  # which refuses an epsilon that the measure cannot take
@@ -105,6 +113,11 @@ class Problem:
     def sub_gaussian(self) -> float | None:
         """`sigma`, or else half the range (Hoeffding's lemma), if either is known."""
         return self.loss_range / 2 if self.sigma is None and math.isfinite(self.loss_range) else self.sigma
+
+    @property
+    def width(self) -> int:
+        """The length of its vector of features; 0 if it has none."""
+        return self.features.width if self.features else 0
 
     def within_context(self, n_arms: int, horizon: int | None) -> "Problem":
         """The problem of a learner that has some of the arms and steps, and no contexts. Nothing is checked again."""

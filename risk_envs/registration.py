@@ -12,19 +12,20 @@ from .envs.best_arm import LIMITS, BestArmEnv, of_id
 from .envs.kinds import environment_class, first_parameter
 from .measures import Measure
 from .measures.registry import as_plain
-from .scenarios import Bandit, Scenario
+from .scenarios import Bandit, Cells, Scenario
 from .scenarios.contextual import ArmsByContext
 from .scenarios.drifting import Phases
 
 
 def register(
-    id: str, arms: Bandit | ArmsByContext | Phases, risk: Measure | str | None = None, **options: object
+    id: str, arms: Bandit | ArmsByContext | Phases | Cells, risk: Measure | str | None = None, **options: object
 ) -> None:
     """Register an id for `gym.make`. The arms are copied, and every argument is checked, now.
 
     Args:
         id: Such as "Me/Clinic-v0".
         arms: As in `RiskBanditEnv`; or the contexts of a `ContextualBanditEnv`, or the phases of a `DriftingBanditEnv`.
+            With `Cells`, or the option `features`, as in `FeatureBanditEnv`.
         risk: The measure.
         options: The environment's other arguments; with a `budget` or a `delta`, those of `BestArmEnv`. Each can be
             overridden in `gym.make`.
@@ -55,7 +56,7 @@ def _kept_contexts(contexts: Any) -> object:
 
 # Gymnasium copies its arguments, which corrupts some of SciPy's laws, and so they become our arms first.
 _KEPT: dict[str, Callable[[Any], object]] = {
-    "arms": lambda arms: arms if isinstance(arms, Scenario) or callable(arms) else as_arms(arms),
+    "arms": lambda arms: arms if isinstance(arms, Scenario | Cells) or callable(arms) else as_arms(arms),
     "contexts": _kept_contexts,
     "phases": lambda phases: [(as_arms(arms), steps) for arms, steps in phases],
 }

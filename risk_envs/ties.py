@@ -14,8 +14,9 @@ def at_most(values: Floats, limit: Floats | float) -> Flags:
 
 
 def gaps(risks: Floats) -> Floats:
-    """How far each risk lies above the lowest; exactly 0 for those that tie with it."""
-    return np.where(at_most(risks, risks.min()), 0.0, risks - risks.min())
+    """How far each risk lies above the lowest; exactly 0 for those that tie with it. Each row counts apart."""
+    lowest = np.ascontiguousarray(risks.T).min(axis=0)[..., None]  # NumPy is slow to reduce short rows
+    return np.where(at_most(risks, lowest), 0.0, risks - lowest)
 
 
 def levelled(risks: Floats, errors: Floats) -> Floats:

@@ -1,7 +1,6 @@
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
-import numpy as np
 
 from risk_envs.envs.base import BanditEnv
 from risk_envs.envs.layers import GymEnv, GymStep, Info
@@ -46,7 +45,8 @@ class TrueRiskReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: object) -> GymStep:
-        lowest = _lowest_risk(self.unwrapped)
+        episode = cast(BanditEnv, self.unwrapped).episode_in_play
+        lowest = episode.lowest_risk if episode else 0.0
         observation, reward, terminated, truncated, info = self.env.step(action)
         if "risk_regret" in info:
             reward = -(lowest + info["risk_regret"])
@@ -55,10 +55,3 @@ class TrueRiskReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
                 info = info | {"episode": info["episode"] | {"r": self._return}}
         self._return *= not (terminated or truncated)
         return observation, reward, terminated, truncated, info
-
-
-def _lowest_risk(bandit: Any) -> float:
-    """Among the arms of the next pull; 0 if they are not known."""
-    if bandit.scenario.regimes and bandit.episode_in_play:
-        return float(np.nanmin(bandit.scenario.regimes.risks[bandit.episode_in_play.regime]))
-    return float(bandit.instance_in_play.risks.min()) if bandit.instance_in_play else 0.0

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from risk_envs.checks import Flags, Integers
+from risk_envs.checks import Flags, Floats, Integers
 
-from .._compiler import Entry, Kernel, Pinned, generator_at, is_built_in, pointee, spliced, with_options, writer
+from .._compiler import Entry, Kernel, Pinned, generator_at, inlined, is_built_in, pointee, spliced, with_options, writer
 from . import pending, variates
 from .loss_buffer import Blocks, next_loss
 from .rollout import Part, Rollout, known_before
@@ -18,6 +18,12 @@ PAUSE, PENDING = 1, 2
 """The bits that `update` returns: the rule has paused, and choices are still pending."""
 
 _known_before = spliced(known_before)
+
+
+@inlined
+def _copy(source: Floats, target: Floats) -> None:
+    for place in range(source.size):
+        target[place] = source[place]
 
 
 def _ignore(history: State, arm: int, loss: float) -> None:
@@ -148,7 +154,7 @@ def _loops(choose: Kernel, choose_pending: Kernel, learn: Kernel) -> tuple[Kerne
         return NO_ARM
 
     def follow(pinned: Pinned, rollout: Rollout, part: Part, end: int) -> int:
-        """Choose up to the place `end` in the part. Returns NO_ARM, or a cell that has run dry."""
+        """Choose up to the place `end` in the part. Returns NO_ARM, or a slot that has run dry."""
         state, cursor = pointee(pinned), part.cursor
         stats, is_restricted = state[0].stats, rollout.batch > 1 or rollout.delay > 0 or rollout.offered.size > 0
         while True:
@@ -160,10 +166,12 @@ def _loops(choose: Kernel, choose_pending: Kernel, learn: Kernel) -> tuple[Kerne
                 arm = part.own_arms[rollout.arms[part.steps[place]]]
                 if is_restricted:
                     pending.settle(stats, arm)
+                _copy(rollout.features[part.steps[place]], stats.logged_features[stats.total[0].steps])
                 if learn(state, arm, rollout.losses[part.steps[place]]):
                     return NO_ARM
             if cursor[0] >= end:
                 return NO_ARM
+            _copy(rollout.features[step], stats.features)
             while cursor[1] == NO_ARM:
                 if is_restricted:
                     pending.forbid(stats, rollout.offered[rollout.regimes[step]])
@@ -175,10 +183,14 @@ def _loops(choose: Kernel, choose_pending: Kernel, learn: Kernel) -> tuple[Kerne
                     pending.unmask(stats)
                     if cursor[1] != NO_ARM:
                         pending.await_loss(stats, cursor[1])
-            cell = rollout.regimes[step] * rollout.n_arms + part.arms[cursor[1]]
-            if rollout.blocks.used[cell] == rollout.blocks.filled[cell]:
-                return cell
-            rollout.arms[step], rollout.losses[step] = part.arms[cursor[1]], next_loss(rollout.blocks, cell)
+            arm = part.arms[cursor[1]]
+            slot = 0 if rollout.by_step else rollout.regimes[step] * rollout.n_arms + arm
+            if rollout.blocks.used[slot] == rollout.blocks.filled[slot]:
+                return slot
+            before, after = (arm, rollout.n_arms - 1 - arm) if rollout.by_step else (0, 0)
+            rollout.blocks.used[slot] += before
+            rollout.arms[step], rollout.losses[step] = arm, next_loss(rollout.blocks, slot)
+            rollout.blocks.used[slot] += after
             cursor[0], cursor[1] = cursor[0] + 1, NO_ARM
 
     return act, update, act_many, replay, play, follow

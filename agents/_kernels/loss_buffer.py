@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from risk_envs.checks import Floats, Integers
-from risk_envs.scenarios.streams import LARGEST_BLOCK
 
 from .._compiler import Entry, floats_at, spliced
 from ..arguments import LossCheck
 
 
 class Blocks(NamedTuple):
-    """Of the block at `addresses[cell]`, the losses `[used[cell]:filled[cell]]` are still to come."""
+    """Of the block at `addresses[slot]`, the losses `[used[slot]:filled[slot]]` are still to come."""
 
     addresses: Integers
     used: Integers
@@ -21,17 +20,17 @@ class Blocks(NamedTuple):
 
 
 @spliced
-def next_loss(blocks: Blocks, cell: int) -> float:
+def next_loss(blocks: Blocks, slot: int) -> float:
     """Take the next loss of a block that has not run dry."""
-    blocks.used[cell] += 1
-    return floats_at(blocks.addresses[cell])[blocks.used[cell] - 1]
+    blocks.used[slot] += 1
+    return floats_at(blocks.addresses[slot])[blocks.used[slot] - 1]
 
 
-def _refill(blocks: Blocks, cell: int, block: Floats, lowest: float, highest: float) -> bool:
+def _refill(blocks: Blocks, slot: int, block: Floats, lowest: float, highest: float) -> bool:
     inside = True
     for place in range(block.size):
         inside &= (block[place] >= lowest) & (block[place] <= highest)
-    blocks.addresses[cell], blocks.used[cell], blocks.filled[cell] = block.ctypes.data, 0, block.size
+    blocks.addresses[slot], blocks.used[slot], blocks.filled[slot] = block.ctypes.data, 0, block.size
     return inside
 
 
@@ -39,16 +38,16 @@ _REFILL = Entry("refill", _refill, brief=True)
 
 
 class LossBuffer:
-    """Keeps a block from `next_block(cell)` alive for each cell, which is an arm or else regime * n_arms + arm."""
+    """Keeps a block from `next_block(slot)` alive for each slot, which is an arm or else regime * n_arms + arm."""
 
-    def __init__(self, next_block: Callable[[int], Floats], n_cells: int, check: LossCheck) -> None:
-        self.blocks, self._next_block, self._check = Blocks(*np.zeros((3, n_cells), np.int64)), next_block, check
+    def __init__(self, next_block: Callable[[int], Floats], n_slots: int, check: LossCheck) -> None:
+        self.blocks, self._next_block, self._check = Blocks(*np.zeros((3, n_slots), np.int64)), next_block, check
         self._alive: dict[int, Floats] = {}
 
-    def refill(self, cell: int) -> None:
-        """Fetch the cell's next block, and check its losses as the agent's `update` would."""
-        self._alive[cell] = block = np.array(self._next_block(cell), np.float64, order="C")
-        if block.ndim != 1 or not 0 < block.size <= LARGEST_BLOCK:
-            raise ValueError(f"a block must be a list of 1 to {LARGEST_BLOCK} losses, not of shape {block.shape}")
-        if not _REFILL.call(self.blocks, cell, block, self._check.lowest, self._check.highest):
+    def refill(self, slot: int) -> None:
+        """Fetch the slot's next block, and check its losses as the agent's `update` would."""
+        self._alive[slot] = block = np.array(self._next_block(slot), np.float64, order="C")
+        if block.ndim != 1 or not block.size:
+            raise ValueError(f"a block must be a list of losses, not of shape {block.shape}")
+        if not _REFILL.call(self.blocks, slot, block, self._check.lowest, self._check.highest):
             block[:] = self._check.many(block)

@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from risk_envs.checks import Flags, Floats, Integers
 
+from ..log import Decisions
 from .loss_buffer import Blocks
 
 
@@ -13,16 +16,27 @@ def known_before(step: int, batch: int, delay: int) -> int:
 
 
 class Rollout(NamedTuple):
-    """Each step's regime, and its arm and loss once taken. `offered` has a mask, or an empty row, for each regime."""
+    """Each step's regime and features, and its arm and loss once taken.
+
+    Attributes:
+        by_step: Whether the blocks are one stream, with a loss of every arm for each step.
+        offered: A mask, or an empty row, for each regime.
+    """
 
     regimes: Integers
+    features: Floats
     arms: Integers
     losses: Floats
     blocks: Blocks
+    by_step: bool
     offered: Flags
     n_arms: int
     batch: int
     delay: int
+
+    def decisions(self) -> Decisions:
+        """Views of its columns."""
+        return Decisions(self.regimes, self.arms, np.broadcast_to(0.0, self.arms.shape), self.losses, self.features)
 
 
 class Part(NamedTuple):

@@ -36,6 +36,7 @@ class Statistics(NamedTuple):
             `constraint` are scratch for a choice. `masked` is 0 except during a choice.
         total: One record. The rule has `observed` so many of the `steps`, and chooses nothing before `replay_end`.
             No loss is awaited for more than `longest_wait` steps and a margin.
+        features: Those of the choice that is being made.
     """
 
     arms: Records
@@ -43,17 +44,20 @@ class Statistics(NamedTuple):
     pending: Records
     logged_arms: Integers
     logged_losses: Floats
+    logged_features: Floats
+    features: Floats
     rng: RngState
     known_floor: float
 
     @classmethod
-    def empty(cls, problem: Problem, log: Log, rng: RngState) -> "Statistics":
+    def empty(cls, problem: Problem, log: Log, features: Floats, rng: RngState) -> "Statistics":
         arms, total = (
             np.zeros(problem.n_arms, _ARM),
             np.array([(0, 0, RUNNING, 0, 0, problem.horizon or 10**5, math.inf)], _TOTAL),
         )
         arms["lowest"], arms["highest"] = math.inf, -math.inf
-        return cls(arms, total, log.pending, log.columns.arm, log.columns.loss, rng, problem.support[0])
+        logged = log.columns.arm, log.columns.loss, log.columns.features
+        return cls(arms, total, log.pending, *logged, features, rng, problem.support[0])
 
     @property
     def steps(self) -> int:

@@ -40,7 +40,7 @@ class PerContext:
         self, make: Callable[[Problem, int], Learner], problem: Problem, seed: int, first: int = 0, n_old_arms: int = 0
     ) -> None:
         self.make, self.problem, self.seed, self.first, self.n_old_arms = make, problem, seed, first, n_old_arms
-        self.log, self.learners = Log(0, 0), dict[int, Learner]()
+        self.log, self.learners = Log(0, 0, problem.width), dict[int, Learner]()
         self.unanswered: dict[int, int] = {}
 
     def at(self, context: int) -> Learner:
@@ -65,11 +65,15 @@ class PerContext:
         learner = self.learners.get(context) or self.at(context)
         if (size := log.size) == len(log.columns.arm):
             log.reserve(size + 1)
-        positions, arms, _, losses = log.columns
+        positions, arms, _, losses, features = log.columns
         positions[size], arms[size], losses[size] = context, arm, loss
+        if self.problem.features is None:
+            observation = None
+        else:
+            features[size] = observation
         before = learner.log.size
         try:
-            learner.learn(None, own_arm, loss)
+            learner.learn(observation, own_arm, loss)
         finally:
             log.size += learner.log.size - before
         self._answer(context, 1)
@@ -81,7 +85,7 @@ class PerContext:
                 arms, sizes[learner] = decisions.arm[places], learner.log.size
                 if learner.arm_numbers.size < self.problem.n_arms:
                     arms = learner.arm_numbers.searchsorted(arms)
-                learner.learn_many(Decisions(0, arms, 0, decisions.loss[places]))  # type: ignore[arg-type]
+                learner.learn_many(decisions.rows(places)._replace(arm=arms))
             self.log.size = self.log.stage(decisions)
         except BaseException:
             for learner, size in sizes.items():
@@ -97,9 +101,8 @@ class PerContext:
         learner: Any
         for learner, places in self._shares(contexts):
             yield from learner.follow(rollout, buffer, steps[places], first, known)
-        told = slice(steps[0], known)
-        new = Decisions(contexts[: known - steps[0]], rollout.arms[told], 0, rollout.losses[told])  # type: ignore[arg-type]
-        self.log.size = self.log.stage(new)
+        told = rollout.decisions().rows(slice(steps[0], known))
+        self.log.size = self.log.stage(told._replace(context=contexts[: known - steps[0]]))
 
     def count_choices(self, learner: Learner, count: int) -> None:
         """Note that a learner has made so many choices."""

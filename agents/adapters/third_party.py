@@ -1,6 +1,7 @@
 """Any object with `act` and `update`, as a learner."""
 
 import copy
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -12,6 +13,7 @@ from risk_envs import Problem, checks
 from risk_envs.checks import Flags, Integers
 
 from .._kernels.types import Records
+from ..arguments import one_by_one
 from ..learners.base import Learner
 from ..log import Decisions
 from ..needs import Unsuited
@@ -35,19 +37,20 @@ class ThirdParty(Learner):
     def __init__(self, problem: Problem, seed: int, factory: Callable[..., Any], agent: Any) -> None:
         super().__init__(problem, seed)
         self._factory, self.agent, self._is_agent = factory, agent, isinstance(type(agent), AgentType)
+        self._takes_features = self._has_features and "observation" in inspect.signature(agent.update).parameters
 
     @property
     def explores(self) -> bool:  # type: ignore[override]
         return getattr(self.agent, "explores", True)
 
     def ask_rule(self, observation: object = None) -> int:
-        if self._is_agent and self._is_choosing:  # so that its `lowest` heeds the masks
+        if self._is_agent and self.is_choosing:  # so that its `lowest` heeds the masks
             (inner := self.agent._own_learner.at(0)).stats.arms["masked"] = self.stats.arms["masked"]
             return inner.choose(partial(self.agent.act, observation), in_batch=True, explores=False)
         return self.agent.act(observation)
 
     def choose_many(self, n: int, observation: object, allowed: Flags) -> Integers:
-        if not has_own_batches(self.agent):
+        if self._has_features or not has_own_batches(self.agent):
             return super().choose_many(n, observation, allowed)
         chosen = np.asarray(self.agent.act_many(n) if allowed.all() else self.agent.act_many(n, allowed=allowed))
         for arm in chosen.tolist():
@@ -55,7 +58,7 @@ class ThirdParty(Learner):
         return chosen
 
     def learn(self, observation: object, arm: int, loss: float) -> None:
-        self.agent.update(arm, loss=loss)
+        self.agent.update(arm, loss=loss, **({"observation": observation} if self._takes_features else {}))
         Learner.learn(self, observation, arm, loss)
 
     def learn_many(self, decisions: Decisions) -> None:
@@ -99,14 +102,17 @@ class ThirdParty(Learner):
 
     def recommend(self) -> int | None:
         self.require_data()
+        if self._is_agent and self._has_features:
+            return self.agent.recommend(self.features.copy())
         return self.agent.recommend() if hasattr(self.agent, "recommend") else super().recommend()
 
     def _teach(self, decisions: Decisions) -> None:
         if self._is_agent:
-            self.agent.update_many(decisions.arm, losses=decisions.loss)
+            more = {"observations": decisions.features} if self._has_features else {}
+            self.agent.update_many(decisions.arm, losses=decisions.loss, **more)
         else:
-            for arm, loss in zip(decisions.arm.tolist(), decisions.loss.tolist(), strict=True):
-                self.agent.update(arm, loss=loss)
+            for arm, loss, more in one_by_one(self.agent.update, decisions, None):
+                self.agent.update(arm, loss=loss, **more)
 
 
 def has_own_batches(agent: Any) -> bool:

@@ -32,6 +32,7 @@ class Learner:
         objective: The measure by which it recommends.
         arm_numbers: The agent's number for each of its arms.
         context: The context that an adapter has made it for.
+        features: Those of the choice that is being made.
         n_old_arms: How many of its arms are older than the agent's window.
         may_await: False only if no choice is pending.
         sole: The arm of a choice that was made with none pending, or NO_ARM. Usually its loss comes next, and no kernel
@@ -45,8 +46,9 @@ class Learner:
         require_compiler()
         self.problem, self.seed, self.objective = problem, seed, problem.risk
         self.arm_numbers: Integers = np.arange(problem.n_arms)
-        self.sole, self._is_choosing, self._is_dirty, self.may_await = NO_ARM, False, True, False
-        self.log, self.rng = Log(problem.n_arms, _first_capacity(problem)), variates.seeded(stream(seed, KERNEL_KEY))
+        self.sole, self.is_choosing, self._is_dirty, self.may_await = NO_ARM, False, True, False
+        self.log, self.rng = Log(problem.n_arms, _first_capacity(problem), problem.width), variates.seeded(stream(seed, KERNEL_KEY))
+        self.features, self._has_features = np.zeros(problem.width), bool(problem.features)
         self._rebuild()
 
     def at(self, context: int) -> Self:
@@ -98,9 +100,9 @@ class Learner:
                 arm = checks.integer("the chosen arm", arm, 0, self.problem.n_arms - 1)
             self.sole, self.may_await = arm, True
             return arm
-        is_nested, arm = self.at(0)._is_choosing, NO_ARM
+        is_nested, arm = self.at(0).is_choosing, NO_ARM
         try:
-            self._is_choosing = self.may_await = True
+            self.is_choosing = self.may_await = True
             caps = explores and self.explores and (in_batch or self.log.size > 0)
             _RESTRICT.call(self._pinned_stats, allowed, bool(caps), self.n_old_arms)
             while arm == NO_ARM:
@@ -111,7 +113,7 @@ class Learner:
             self.stats.arms["masked"] = 0
             raise
         finally:
-            self._is_choosing = is_nested
+            self.is_choosing = is_nested
 
     def choose_many(self, n: int, observation: object, allowed: Flags) -> Integers:
         """A whole batch, by the learner's own rule."""
@@ -123,10 +125,12 @@ class Learner:
         return _LOWEST.call(self._pinned_stats)
 
     def learn(self, observation: object, arm: int, loss: float) -> None:
-        """Take in one checked loss."""
+        """Take in one checked loss. Under features the observation is their checked vector."""
         try:
             if self._is_dirty or self.log.size >= self._room:
                 self.reserve(self.log.size + 1)
+            if self._has_features:
+                self.log.columns.features[self.log.size] = observation
             self.may_await, self.sole = _UPDATE.call(self._pinned_stats, arm, loss), NO_ARM
             self.log.size += 1
         except BaseException:
@@ -210,13 +214,14 @@ class Learner:
         if size > self.at(0)._room:
             self._is_dirty = True
             self.log.reserve(size)
-            self._use(self.stats._replace(logged_arms=self.log.columns.arm, logged_losses=self.log.columns.loss), True)
+            _, arms, _, losses, features = self.log.columns
+            self._use(self.stats._replace(logged_arms=arms, logged_losses=losses, logged_features=features), True)
             self._is_dirty = False
 
     def _rebuild(self) -> None:
         self._is_dirty = True
         self.log.reserve(_first_capacity(self.problem))
-        self._use(Statistics.empty(self.problem, self.log, self.rng), False)
+        self._use(Statistics.empty(self.problem, self.log, self.features, self.rng), False)
         self._replay(self.log.size)
         self._is_dirty = False
 
@@ -231,7 +236,7 @@ class Learner:
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {key: value for key, value in vars(self).items() if key not in self._DERIVED}
-        return kept | {"_is_dirty": True, "_is_choosing": False}
+        return kept | {"_is_dirty": True, "is_choosing": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Kernels write to the arrays, so those must be its own: an unpickled one may be read-only.

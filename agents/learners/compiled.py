@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from risk_envs import Problem
-from risk_envs.checks import Flags, Integers
+from risk_envs.checks import Flags, Floats, Integers
 from risk_envs.measures import Measure
 
 from .._compiler import Pinned
@@ -38,6 +38,7 @@ class Program(NamedTuple):
         called: Which of the history's `risk_of`, `constraint_of` and `kinf` it calls.
         resume: Called with the learner whenever the rule has paused.
         objective: The measure that it minimises, if that is not the problem's.
+        estimates: Each arm's estimate of that measure given a vector of features, if the rule has a model of it.
         contenders: A live view of which arms it may yet name.
     """
 
@@ -47,6 +48,7 @@ class Program(NamedTuple):
     called: tuple[str, ...] = ()
     resume: Callable[["CompiledLearner"], None] | None = None
     objective: Measure | None = None
+    estimates: Callable[[Floats], Floats] | None = None
     contenders: Flags | slice = slice(None)
 
 
@@ -83,6 +85,10 @@ class CompiledLearner(Learner):
         self.require_data()
         arms = self.seemingly_feasible(np.arange(self.problem.n_arms)[self.program.contenders])
         return self.ranked(arms, self.estimates(self.problem.risk, arms))[: self.problem.m]
+
+    def estimates(self, measure: Measure, arms: Integers) -> Floats:
+        given = self.program.estimates(self.features)[arms] if self.program.estimates else None
+        return super().estimates(measure, arms) if given is None or np.isinf(given).all() else given
 
     def start_rule(self, has_grown: bool = False) -> None:
         """Set the rule up anew. It takes over the old state if that is only to have more room."""
@@ -125,6 +131,8 @@ class CompiledLearner(Learner):
     def learn(self, observation: object, arm: int, loss: float) -> None:
         if (size := self.log.size + 1) > self._room or self._is_dirty:
             self.reserve(size)
+        if self._has_features:
+            self.log.columns.features[size - 1] = observation
         try:
             outcome = self._update.call(self._pinned, arm, loss)
             if outcome & PAUSE or self.link.errors:
@@ -156,11 +164,11 @@ class CompiledLearner(Learner):
         for start, end in self.stretches(min(cursor.item(0), steps.size - 1), steps.size):
             with self._in_kernel():
                 while cursor[0] < end or (end == steps.size and self.log.size < size):
-                    cell = self.program.rule.follow.call(self._pinned, rollout, part, end)
+                    slot = self.program.rule.follow.call(self._pinned, rollout, part, end)
                     self._resume()
                     self.log.size = self.stats.steps
-                    if cell != NO_ARM:
-                        buffer.refill(cell)
+                    if slot != NO_ARM:
+                        buffer.refill(slot)
             yield end - start
 
     def stretches(self, start: int, last: int) -> Iterator[tuple[int, int]]:

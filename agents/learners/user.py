@@ -89,7 +89,8 @@ class UserLearner(CompiledLearner):
     def learn(self, observation: object, arm: int, loss: float) -> None:
         if self.is_compiled or len(self.rule.functions) == 1:
             return CompiledLearner.learn(self, observation, arm, loss)
-        return self.learn_many(Decisions(*map(np.atleast_1d, (0, arm, 0, loss))))  # which can take the notes back
+        features = np.atleast_2d(observation if self._has_features else self.features)
+        return self.learn_many(Decisions(*map(np.atleast_1d, (0, arm, 0, loss)), features))  # it can take notes back
 
     def learn_many(self, decisions: Decisions) -> None:
         self._earlier_notes = self.notes.copy()

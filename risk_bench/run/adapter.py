@@ -64,6 +64,7 @@ class EnvAdapter(ABC):
     goal: Goal
     instance: Instance | None = None
     regimes: Regimes | None = None
+    arm_names: list[str] | None = None
     changes: tuple[int, ...] = ()
     is_stock = shuffles = False
     description = ""
@@ -92,9 +93,8 @@ class EnvAdapter(ABC):
     @property
     def notes(self) -> Json:
         """What its `Records` note beside the setting."""
-        named = self.instance.named if self.instance else self.regimes and self.regimes.arm_names
         plain = {key: value for key, value in as_plain(self.options).items() if _is_plain(value)}
-        names = [*map(str, named or range(self.problem.n_arms))]
+        names = [*map(str, self.arm_names or range(self.problem.n_arms))]
         return {"reading": self.reading, "arm_names": names, "options": plain, **self._findings}
 
     @cached_property
@@ -237,6 +237,10 @@ class Playing(ABC):
     def true_context(self) -> int:
         """The context of the next pull."""
         return 0
+
+    def true_features(self) -> list[float]:
+        """The features of the next pull."""
+        return []
 
     def offered(self) -> Flags | None:
         """Which arms may be pulled now, by a user's `action_masks`; None where all of them always may."""

@@ -44,12 +44,19 @@ def traced(adapter: EnvAdapter, factory: Factory, task: Task) -> tuple[Row, pd.D
 
 
 def _trace(adapter: EnvAdapter, steps: _Steps) -> pd.DataFrame:
-    context, action, _, loss = steps.decisions
+    context, action, _, loss, vectors = steps.decisions
     columns: dict[str, object] = {"context": context if adapter.problem.contexts else None, "action": action}
     columns |= {"arm": steps.places, "loss": loss, "regret": steps.facts.get("cumulative_risk_regret")}
     columns["violation"] = steps.facts.get("cumulative_violation")
     known = {name: values for name, values in columns.items() if values is not None}
+    for name, values in features.values(vectors).items() if (features := adapter.problem.features) else ():
+        known[feature_column(name)] = values
     return pd.DataFrame(known, pd.RangeIndex(1, action.size + 1, name="step"))
+
+
+def feature_column(name: str) -> str:
+    """What a trace calls a feature."""
+    return f"{name} (feature)" if name in ("step", "action", "arm", "loss", "regret", "violation") else name
 
 
 def _play(adapter: EnvAdapter, factory: Factory, task: Task, tick: Tick) -> tuple[Row, _Steps]:
@@ -85,27 +92,29 @@ def warm_up(adapter: EnvAdapter, agent: Player) -> None:
 def _runs_compiled(env: Playing, agent: Player) -> bool:
     if env.blocks is None or not (isinstance(agent, Agent) and agent.runs_compiled):
         return False
-    return (agent.problem.n_arms, agent.problem.contexts) == (env.problem.n_arms, env.problem.contexts)
+    return all(getattr(agent.problem, name) == getattr(env.problem, name) for name in ("n_arms", "contexts", "features"))
 
 
 def _compiled_loop(env: Playing, agent: Player, feedback: Feedback, pulls: int, tick: Tick) -> _Steps:
     bandit = cast(BanditEnv, env.blocks)
 
-    def next_block(cell: int) -> Floats:
-        return env.guarded(bandit.next_block, cell)
+    def next_block(slot: int) -> Floats:
+        return env.guarded(bandit.next_block, slot)
 
-    regimes = cast(Episode, bandit.episode_in_play).regimes_of(pulls)
-    made = roll_out(cast(Agent, agent), next_block, pulls, tick, regimes, **vars(feedback))
+    episode = cast(Episode, bandit.episode_in_play)
+    shown = episode.regimes_of(pulls), env.guarded(episode.features_of, pulls), episode.draws_by_step
+    made = roll_out(cast(Agent, agent), next_block, pulls, tick, *shown, **vars(feedback))
     places = np.array(bandit.arm_order, np.int32)[made.arm] if bandit.shuffle else made.arm
-    return _Steps(made, places, env.goal.facts_of(made.loss, partial(bandit.costs_of, made.arm)))
+    return _Steps(made, places, env.goal.facts_of(made.loss, partial(env.guarded, bandit.costs_of, made.arm)))
 
 
 def _loop(env: Playing, agent: Player, feedback: Feedback, pulls: int, tick: Tick) -> _Steps:
-    actions, places, contexts, losses = array("i"), array("i"), array("i"), array("d")
+    actions, places, contexts, losses, features = array("i"), array("i"), array("i"), array("d"), array("d")
     facts, served = {key: array("d") for key in env.goal.recorded}, Served(agent, feedback, pulls, env.problem)
     while len(actions) < pulls and not env.ended and not env.goal.is_over(agent):
         contexts.append(env.true_context())
-        observation = env.context if served.learns_contexts_apart else env.observation
+        features.extend(env.true_features())
+        observation = env.context if served.needs_bare_context else env.observation
         action = checks.integer("the action", served.act(observation, env.offered()), 0, env.problem.n_arms - 1)
         loss, info = env.pull(action)
         served.record(action, loss)
@@ -117,5 +126,6 @@ def _loop(env: Playing, agent: Player, feedback: Feedback, pulls: int, tick: Tic
         tick(len(actions))
     served.deliver()
     env.check_end()
-    made = Decisions(np.asarray(contexts), np.asarray(actions), np.zeros(len(actions)), np.asarray(losses))
+    vectors = np.reshape(features, (len(actions), env.problem.width))
+    made = Decisions(np.asarray(contexts), np.asarray(actions), np.zeros(len(actions)), np.asarray(losses), vectors)
     return _Steps(made, np.asarray(places), {key: np.asarray(each) for key, each in facts.items()})

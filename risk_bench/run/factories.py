@@ -22,6 +22,7 @@ AgentsArgument = Iterable[Factory | str] | Mapping[str, Factory | str] | None
 
 # From each group, the first agent that serves the problem. The regret agents are those that the leaderboard favours.
 _REGRET_DEFAULTS = [("risk-lcb",), ("cvar-ts", "npts"), ("mvts",), ("lcb",), ("uniform",)]
+_FEATURE_DEFAULTS = [("feature-lcb",), ("lin-ucb",), ("risk-lcb",), ("cvar-ts", "npts"), ("uniform",)]
 _CONSTRAINED_DEFAULTS = [("risk-lcb",), ("cvar-ts", "npts"), ("con-lcb",), ("lcb",), ("uniform",)]
 _IDENTIFICATION_DEFAULTS: list[tuple[str, ...]] = [
     ("sr", "qsar"),
@@ -37,7 +38,8 @@ _IDENTIFICATION_DEFAULTS: list[tuple[str, ...]] = [
 def resolve(given: AgentsArgument, problem: Problem, goal: Goal) -> dict[str, Factory]:
     """Factories by label, from text names, from a dict of factories, or from None for a default choice."""
     if given is None:
-        of_regret = _CONSTRAINED_DEFAULTS if problem.constraint else _REGRET_DEFAULTS
+        of_regret = _FEATURE_DEFAULTS if problem.features else _REGRET_DEFAULTS
+        of_regret = _CONSTRAINED_DEFAULTS if problem.constraint else of_regret
         groups = _IDENTIFICATION_DEFAULTS if isinstance(goal, Identification) else of_regret
         # Where none serves, the last one's refusal says why.
         suited = ([name for name in group if agents.AGENTS[name].serves(problem)] for group in groups)

@@ -41,9 +41,10 @@ class Served:
     def __init__(self, agent: Player, feedback: Feedback, pulls: int, problem: Problem) -> None:
         self._agent: Any = agent
         self._feedback, self._pulls, self._contexts = feedback, pulls, problem.contexts
-        self.learns_contexts_apart = isinstance(agent, Agent) and bool(agent._adapter_options)
-        # An update that is not the user's own reads an observation only as a context.
-        reads_any = self._contexts or getattr(agent.update, "__func__", None) is not Agent.update
+        self._is_shown_any = bool(problem.contexts or problem.features)
+        self.needs_bare_context = isinstance(agent, Agent) and bool(agent._adapter_options or agent.reads_features)
+        # An update that is not the user's own reads an observation only as a context or as features.
+        reads_any = self._is_shown_any or getattr(agent.update, "__func__", None) is not Agent.update
         self._takes_observation = reads_any and "observation" in inspect.signature(agent.update).parameters
         self._takes_mask = "allowed" in inspect.signature(agent.act).parameters
         self._observed, self._waiting, self._steps = deque[object](), deque[tuple[int, float]](), 0
@@ -62,8 +63,8 @@ class Served:
         return self._act(observation)
 
     def _new_batch(self, size: int, is_masked: bool) -> Callable[..., int]:
-        """A user's own `act_many` makes it, unless the contexts would have to be known ahead."""
-        if has_own_batches(agent := self._agent) and not (self._contexts or is_masked):
+        """A user's own `act_many` makes it, unless the observations would have to be known ahead."""
+        if has_own_batches(agent := self._agent) and not (self._is_shown_any or is_masked):
             if len(chosen := deque(agent.act_many(size))) != size:
                 raise ValueError(f"act_many({size}) gave {len(chosen)} choices")
             return lambda observation: chosen.popleft()

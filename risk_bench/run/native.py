@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self, SupportsFloat, cast
 
+import numpy as np
 import pandas as pd
 
 from risk_envs import BestArmEnv, precision
@@ -32,6 +33,7 @@ class NativeAdapter(EnvAdapter):
         self.problem, self.goal, self.shuffles = bandit.problem, bandit.goal, bool(bandit.shuffle)
         self.instance, self.description = bandit.scenario.instance, bandit.scenario.description
         self.regimes, self.changes = bandit.scenario.regimes, bandit.scenario.changes
+        self.arm_names = bandit.scenario.arm_names
         self.is_stock = without_checks(env) is bandit and bandit.is_stock
         super().__init__(env, make)
         self._refuse_private_generators()
@@ -107,6 +109,9 @@ class _NativeRun(Playing):
 
     def true_context(self) -> int:
         return self._bandit.context
+
+    def true_features(self) -> list[float]:
+        return [] if (features := self._bandit.present_features) is None else features.tolist()
 
     def offered(self) -> Flags | None:
         contexts, own = self.problem.contexts, super().offered()

@@ -19,20 +19,21 @@ from ..goals import Goal
 from ..measures.registry import as_plain
 from ..problem import Problem
 from ..scenarios import Episode, Instance, Observation, Scenario, StationaryEpisode
-from ..subclasses import keeps
+from ..subclasses import keeps, yielding
 from . import rendering
 from .layers import Info
 
 Step = tuple[Observation, float, bool, bool, Info]
 
 _NO_PART_OF_A_RUN = ("__init__", "render")
-_FIXED = {"arms", "phases", "probabilities", "budget", "max_pulls", "instance_seed"}
+_FIXED = {"arms", "phases", "probabilities", "budget", "max_pulls", "instance_seed", "location", "scale"}
 _FIXED |= inspect.signature(Problem).parameters.keys()
 
 
 def no_one_risk(scenario: Scenario) -> ValueError:
     """The error for asking about the arms of an episode in which they change."""
-    return ValueError(f"the arms of {type(scenario).__name__} do not stay the same, so they have no one risk")
+    cure = "; use risks_at(features)" * bool(scenario.problem.features)
+    return ValueError(f"the arms of {type(scenario).__name__} do not stay the same, so they have no one risk{cure}")
 
 
 class BanditEnv(gym.Env[Observation, SupportsIndex]):
@@ -91,6 +92,13 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
         position = int(self._episode.observation())
         return Position(position) if self.problem.contexts.is_ambiguous else position
 
+    @yielding
+    def present_features(self) -> Floats | None:
+        """The features under which the next pull is made, if the problem has any."""
+        if self.problem.features and not self.episode_in_play:
+            raise ResetNeeded("no episode has begun: call reset() first")
+        return np.asarray(self._episode.observation(), np.float64) if self.problem.features else None
+
     @property
     def arms(self) -> list[Arm]:
         """The loss distributions."""
@@ -99,7 +107,7 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
     @property
     def arm_names(self) -> list[str]:
         """The arms' names."""
-        given = self.scenario.regimes.arm_names if self.scenario.regimes else list(self._known_instance().named)
+        given = self.scenario.arm_names or list(self._known_instance().named)
         return [given[place] for place in self.arm_order]
 
     @property
@@ -115,7 +123,7 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
     def _known_instance(self) -> Instance:
         if self.instance_in_play:
             return self.instance_in_play
-        if self.episode_in_play or self.scenario.regimes:
+        if self.episode_in_play or self.scenario.lasts:
             raise no_one_risk(self.scenario)
         raise ResetNeeded("each episode has arms of its own: call reset() first")
 
@@ -144,7 +152,9 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
 
     def next_block(self, arm: int) -> Floats:
         """The losses of the arm's next pulls, for a compiled run. An episode is read by this or by `step`, not both."""
-        position = arm % self.problem.n_arms  # under regimes, `arm` is a cell
+        if self._episode.draws_by_step:
+            return self._episode.next_block(arm)[:, self.arm_order].ravel()
+        position = arm % self.problem.n_arms  # under regimes, `arm` is a slot
         return self._episode.next_block(arm - position + self.arm_order[position])
 
     def costs_of(self, arms: Integers) -> Floats:
@@ -201,6 +211,6 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
     def render(self) -> str | NDArray[np.uint8] | None:
         """The pulls of each arm so far, as text or as a bar chart. Neither shows any ground truth."""
         if self.render_mode == "ansi":
-            are_named = self.instance_in_play or self.scenario.regimes
+            are_named = self.instance_in_play or self.scenario.arm_names
             return rendering.as_text(self.arm_names if are_named else [*map(str, self.arm_order)], self._pulls)
         return rendering.as_image(self._pulls) if self.render_mode == "rgb_array" else None

@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arms import Arm
+from ..scenarios import Cells
+from ..scenarios.feature_arms import FeatureArms
 from .base import BanditEnv
 from .best_arm import BestArmEnv
+from .features import FeatureBanditEnv, FeatureFamily
 from .regret import RiskBanditEnv
 from .switching import ContextualBanditEnv, DriftingBanditEnv
 
@@ -17,6 +20,10 @@ from .switching import ContextualBanditEnv, DriftingBanditEnv
 def environment_class(arms: object, options: Mapping[str, object]) -> Callable[..., BanditEnv]:
     """A dict of sets of arms is contexts, and a list of pairs of such a set and a number is phases."""
     identifies = options.get("budget") is not None or options.get("delta") is not None
+    if isinstance(arms, Cells | FeatureArms | FeatureFamily) or options.get("features") is not None:
+        if identifies:
+            raise ValueError("with features there is no one best arm to name; leave out the budget or the delta")
+        return FeatureBanditEnv
     first = next(iter(arms.values() if isinstance(arms, Mapping) else arms if _is_list(arms) else ()), None)
     has_contexts = isinstance(arms, Mapping) and _is_set_of_arms(first)
     has_phases = _is_list(arms) and _is_list(first) and len(first) == 2 and _is_set_of_arms(first[0])

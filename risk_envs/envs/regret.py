@@ -102,8 +102,8 @@ class RiskBanditEnv(BanditEnv):
         if not self._is_constrained:
             return super().costs_of(arms)
         regimes, places = self._episode.regimes_of(arms.size), self._places_of(arms)
-        cells = places if regimes is None else regimes * self.problem.n_arms + places
-        return self._cost_table().reshape(3, -1).take(cells, axis=1)
+        slots = places if regimes is None else regimes * self.problem.n_arms + places
+        return self._cost_table().reshape(3, -1).take(slots, axis=1)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         self._begin(seed, options)

@@ -20,10 +20,12 @@ from .limit import heavier_than_exponential, risk_in_the_limit
 from .user_curve import UserCurve
 
 _SHORTCUTS = (
-    "_true_risk", "_equally_weighted", "risk_of_rows", "lipschitz", "holder", "explosive", "relaxed", "as_blend"
+    "_true_risk", "_equally_weighted", "risk_of_rows", "lipschitz", "holder", "explosive", "relaxed", "as_blend",
+    "equivariance", "influence",
 )  # fmt: skip
 _PROMISED = ("risk", "monotone", "curved", "reach", *CURVES)
 _INTEGRATION_ERROR = 1e-10
+CONTAMINATION = 0.01
 
 
 class Blend(NamedTuple):
@@ -31,6 +33,21 @@ class Blend(NamedTuple):
 
     alpha: float
     mean_weight: float
+
+
+class Equivariance(NamedTuple):
+    """For X of mean 0 and b > 0, the risk of a + b X is `shift` * a + b^`power` * the risk of X.
+
+    The power is None where only the shift has such a rule.
+    """
+
+    shift: float
+    power: int | None
+
+    def risk(self, locations: Floats, scales: Floats, standard: Floats, means: Floats | float) -> Floats:
+        """That of location + scale * X, from the `standard` risk of X and its mean."""
+        stretch = scales ** (self.power or 1)
+        return self.shift * (locations + (scales - stretch) * means) + stretch * standard
 
 
 class Measure(Value, ABC):
@@ -126,6 +143,23 @@ class Measure(Value, ABC):
             return None
         curves = {name: value for name, value in vars(self).items() if isinstance(value, UserCurve)}
         return Formula(owner, {name: getattr(self, name) for name in self._formula_fields}, curves)
+
+    @property
+    def equivariance(self) -> Equivariance | None:
+        """How the risk follows a shift and a scale of the losses, if it has such a rule."""
+        return None
+
+    def influence(self, losses: Floats) -> Floats:
+        """For each of these ascending losses, the rate at which their risk moves as 1% of the mass is put there.
+
+        It is found for blocks of losses, which grow from both ends towards the middle, and interpolated.
+        """
+        reach = np.geomspace(1, losses.size / 2 + 1, 14).astype(np.int64) - 1
+        starts = np.unique(np.concatenate([reach, losses.size - 1 - reach[:-1]]).clip(0, losses.size - 1))
+        weights = np.diff(starts, append=losses.size) / losses.size
+        atoms = np.maximum.accumulate(np.add.reduceat(losses, starts) / (losses.size * weights))
+        moved = [self.risk(atoms, each) for each in (1 - CONTAMINATION) * weights + CONTAMINATION * np.eye(atoms.size)]
+        return np.interp(losses, atoms, (np.array(moved) - self.risk(atoms, weights)) / CONTAMINATION)
 
     def as_blend(self) -> Blend | None:
         """The measure as a blend of the mean and a CVaR, if it is one."""

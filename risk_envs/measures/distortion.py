@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 
 from ..arms import Arm
 from ..checks import Numbers
+from .base import Equivariance
 from .rank_dependent import RankDependent
 from .user_curve import LOSSES, SHARES, Curve, UserCurve
 
@@ -51,6 +52,10 @@ class Distortion(RankDependent):
     @property
     def _curves(self) -> tuple[str, ...]:
         return ("distortion",) if self.utility is None else ("distortion", "valuation")
+
+    @property
+    def equivariance(self) -> Equivariance | None:
+        return Equivariance(1.0, 1) if self.utility is None else None
 
     @property
     def explosive(self) -> bool:

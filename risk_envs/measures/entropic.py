@@ -6,6 +6,7 @@ import numpy as np
 from .. import checks
 from ..arms import Arm
 from ..checks import Floats, Numbers
+from .base import Equivariance
 from .variational import Variational
 
 _LARGEST_EXPONENT = 700
@@ -46,6 +47,10 @@ class Entropic(Variational):
 
     def surrogate(self, loss: Numbers, threshold: Numbers) -> Numbers:
         return threshold + np.expm1(np.minimum(self.theta * (loss - threshold), _LARGEST_EXPONENT)) / self.theta
+
+    @property
+    def equivariance(self) -> Equivariance:
+        return Equivariance(1.0, None)
 
     def lipschitz(self, loss_range: float = math.inf) -> float:
         return math.exp(self.theta * loss_range) if self.theta * loss_range < _LARGEST_EXPONENT else math.inf

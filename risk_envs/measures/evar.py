@@ -5,7 +5,7 @@ import numpy as np
 
 from .. import checks
 from ..checks import Floats
-from .base import Measure
+from .base import Equivariance, Measure
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class EVaR(Measure):
 
     def __post_init__(self) -> None:
         self._set(alpha=checks.level("alpha", self.alpha))
+
+    @property
+    def equivariance(self) -> Equivariance:
+        return Equivariance(1.0, 1)
 
     def risk(self, atoms: Floats, weights: Floats) -> float:
         """At the best t, the law tilted by exp(t X) diverges from X's own by ln(1 / (1 - alpha)): Newton finds it."""

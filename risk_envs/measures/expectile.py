@@ -6,7 +6,7 @@ import numpy as np
 from .. import checks
 from ..arms import Arm
 from ..checks import Floats
-from .base import Measure
+from .base import Equivariance, Measure
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Expectile(Measure):
             tilted = weights * np.where(atoms > z, self.tau, 1 - self.tau)
             z += (tilted * (atoms - z)).sum() / tilted.sum()
         return float(z)
+
+    @property
+    def equivariance(self) -> Equivariance:
+        return Equivariance(1.0, 1)
 
     def _true_risk(self, arm: Arm) -> float:
         z = mean = arm.expectation()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from .. import checks
 from ..arms import Arm
 from ..checks import Floats, Integers, Numbers
+from .base import Equivariance
 from .formula import Formula
 from .mean import Mean
 from .variational import Variational
@@ -54,6 +55,10 @@ class MeanVariance(Variational):
 
     def surrogate(self, loss: Numbers, threshold: Numbers) -> Numbers:
         return mean_variance(loss, (loss - threshold) ** 2, self.gamma)
+
+    @property
+    def equivariance(self) -> Equivariance:
+        return Equivariance(self.gamma, 2)
 
     def lipschitz(self, loss_range: float = math.inf) -> float:
         return self.gamma + 2 * loss_range

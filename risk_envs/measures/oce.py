@@ -2,7 +2,7 @@ import math
 from dataclasses import dataclass, field
 
 from ..checks import Floats, Numbers
-from .base import Measure
+from .base import Equivariance, Measure
 from .searching import body
 from .user_curve import LOSSES, Curve, UserCurve
 from .variational import Variational
@@ -52,6 +52,10 @@ class OCE(Variational):
     @property
     def explosive(self) -> bool:
         return self._phi.grows_exponentially()
+
+    @property
+    def equivariance(self) -> Equivariance:
+        return Equivariance(1.0, None)
 
     def lipschitz(self, loss_range: float = math.inf) -> float:
         return self._phi.slope_beyond(loss_range)

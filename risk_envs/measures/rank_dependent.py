@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arms import Arm
 from ..checks import Floats, Integers, Numbers
-from .base import Measure
+from ..subclasses import keeps
+from .base import CONTAMINATION, Equivariance, Measure
 from .formula import Formula
 from .rank_limit import tail_shares, true_rank_risk
 
@@ -50,6 +51,19 @@ class RankDependent(Measure):
 
     def risk_of_rows(self, rows: Floats, sizes: Integers) -> Floats:
         return rank_sums(self.valuation(rows.ravel()).reshape(rows.shape), sizes, self.distortion)
+
+    @property
+    def equivariance(self) -> Equivariance | None:
+        return Equivariance(1.0, 1) if keeps(self, RankDependent, ["valuation"]) else None
+
+    def influence(self, losses: Floats) -> Floats:
+        """Mass at a loss raises the tail share at each step below that loss, and lowers it at each step above."""
+        if self.equivariance is None:
+            return super().influence(losses)
+        shares, steps = np.arange(losses.size - 1, 0, -1) / losses.size, losses[1:] - losses[:-1]
+        lowered = self.distortion((1 - CONTAMINATION) * shares)
+        rises = steps * (self.distortion((1 - CONTAMINATION) * shares + CONTAMINATION) - lowered)
+        return (np.concatenate([[0.0], rises.cumsum()]) + steps @ (lowered - self.distortion(shares))) / CONTAMINATION
 
     @property
     def curved(self) -> tuple[float, float]:

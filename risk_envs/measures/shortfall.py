@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import checks
 from ..checks import Floats
-from .base import Measure
+from .base import Equivariance, Measure
 from .searching import body
 from .user_curve import LOSSES, Curve, UserCurve
 
@@ -78,6 +78,10 @@ class Shortfall(Measure):
     @property
     def explosive(self) -> bool:
         return self._cost.grows_exponentially()
+
+    @property
+    def equivariance(self) -> Equivariance:
+        return Equivariance(1.0, None)
 
     def lipschitz(self, loss_range: float = math.inf) -> float:
         reach = abs(self.tolerated) + loss_range

@@ -1,6 +1,7 @@
 """Scenarios: what is true of a bandit, apart from how it is played and scored."""
 
 from .base import Episode, Observation, Scenario
+from .cells import Cells, Tabulated
 from .contextual import Contextual
 from .convert import Bandit, as_scenario
 from .drawn import DrawnArms
@@ -10,9 +11,11 @@ from .instance import Instance
 from .knowledge import Knowledge
 from .regimes import Regimes
 from .stationary import StationaryEpisode
+from .with_features import WithFeatures
 
 __all__ = [
     "Bandit",
+    "Cells",
     "Contextual",
     "DrawnArms",
     "Drifting",
@@ -24,5 +27,7 @@ __all__ = [
     "Regimes",
     "Scenario",
     "StationaryEpisode",
+    "Tabulated",
+    "WithFeatures",
     "as_scenario",
 ]

@@ -15,7 +15,7 @@ from ..values import Value
 from .instance import Instance, data_hash
 from .regimes import Regimes
 
-Observation = NDArray[np.float32] | int
+Observation = NDArray[np.floating] | int
 
 CONSTANT_OBSERVATION = np.ones(1, dtype=np.float32)  # not 0, which would silence a policy network's first layer
 
@@ -25,6 +25,7 @@ class Episode(ABC):
 
     Attributes:
         instance: The arms, if they stay the same throughout. Only then can the best of them be named.
+        draws_by_step: Whether its blocks have a row for each step and a column for each arm, whichever arm is asked.
 
     Examples:
         >>> class Sure(Episode):  # arm k always loses k, which is also its gap
@@ -35,6 +36,7 @@ class Episode(ABC):
     """
 
     instance: Instance | None = None
+    draws_by_step = False
 
     @abstractmethod
     def pull(self, arm: int) -> tuple[float, float]:
@@ -59,12 +61,25 @@ class Episode(ABC):
         raise TypeError(f"{type(self).__name__} does not say which of its regimes is in force; give it a `regime`")
 
     @property
+    def lowest_risk(self) -> float:
+        """The true risk from which the next pull's gap is measured; 0 if only the gaps are known."""
+        return float(self.instance.risks.min()) if self.instance else 0.0
+
+    def risks_at(self, features: Floats) -> Floats:
+        """For each of these vectors of features, each arm's true risk."""
+        raise TypeError(f"{type(self).__name__} does not say what its arms' risks are, given the features")
+
+    @property
     def offers_blocks(self) -> bool:
         """Whether `next_block` and `gaps_of` give what `pull` would, so that a run may be compiled."""
         return False
 
     def regimes_of(self, steps: int) -> Integers | None:
-        """The regime of each of so many steps, if there are several. `next_block` then takes a cell of `Regimes`."""
+        """The regime of each of so many steps, if there are several. `next_block` then takes a slot of `Regimes`."""
+        return None
+
+    def features_of(self, steps: int) -> Floats | None:
+        """The features of each of so many steps, if there are any."""
         return None
 
     def next_block(self, arm: int) -> Floats:
@@ -85,6 +100,7 @@ class Scenario(Value, ABC):
         problem: What agents are told, which must hold in every episode. The goal adds the horizon.
         instance: The arms, if they are the same in every episode and at every step.
         regimes: Else the sets of arms that take turns, if those are the same in every episode.
+        vectors: The features that each of the regimes shows, if they show any.
         changes: The steps after which the arms change unseen.
         particulars: What else tells it from another scenario of the same arms and description.
 
@@ -98,6 +114,7 @@ class Scenario(Value, ABC):
     problem: Problem
     instance: Instance | None = None
     regimes: Regimes | None = None
+    vectors: Floats | None = None
     changes: tuple[int, ...] = ()
     particulars = ""
 
@@ -112,6 +129,11 @@ class Scenario(Value, ABC):
     def shares(self, steps: int) -> Floats:
         """The expected share of each regime in so many steps, for a scenario that has `regimes`."""
         raise TypeError(f"{type(self).__name__} has no regimes")
+
+    @property
+    def arm_names(self) -> list[str] | None:
+        """The arms' names, if they are the same in every episode."""
+        return self.regimes.arm_names if self.regimes else list(self.instance.named) if self.instance else None
 
     @property
     def lasts(self) -> bool:

@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from .. import ties
 from ..arms import Arm
 from ..checks import Floats, Integers
 from ..grouping import grouped
@@ -13,6 +14,7 @@ from .base import CONSTANT_OBSERVATION, Episode, Scenario
 from .instance import Instance
 from .regimes import Regimes
 from .streams import FIRST_BLOCK, Streams, entropy_from
+from .with_features import Truth, WithFeatures
 
 MAX_SEPARATE_ARMS = 2_000_000
 """Copies times arms, where each copy has arms of its own and so 2 kB of losses for each."""
@@ -52,6 +54,8 @@ def batch_of(scenario: Scenario, size: int, rng: np.random.Generator) -> Batch:
         return _SharedArms(scenario.instance, size, rng)
     if scenario.regimes and scenario.repeats_itself:
         return _SharedRegimes(scenario, scenario.regimes, size, rng)
+    if isinstance(scenario, WithFeatures) and scenario.truth and scenario.repeats_itself:
+        return _SharedFeatures(scenario.truth, size, rng)
     return _OwnEpisodes(scenario, size, rng)
 
 
@@ -112,9 +116,9 @@ class _SharedRegimes(Batch):
         self._move(copies, np.zeros(copies.size, np.int64))
 
     def pull(self, copies: Integers, arms: Integers) -> tuple[Floats, Floats]:
-        cells = self._regimes[copies] * self._scenario.problem.n_arms + arms
+        slots = self._regimes[copies] * self._scenario.problem.n_arms + arms
         self._move(copies, self._steps[copies] + 1)
-        return self._dealer.deal(cells), self._gaps[cells]
+        return self._dealer.deal(slots), self._gaps[slots]
 
     def _move(self, copies: Integers, steps: Integers) -> None:
         self._steps[copies], self._regimes[copies] = steps, self._scenario.regimes_at(steps, self._rng)
@@ -123,6 +127,8 @@ class _SharedRegimes(Batch):
         return None
 
     def observations(self) -> np.ndarray:
+        if self._scenario.vectors is not None:
+            return self._scenario.vectors[self._regimes]
         return self._regimes.copy() if self._scenario.problem.contexts else _constant_observations(self._steps.size)
 
     def regimes(self, copies: Integers) -> Integers:
@@ -130,6 +136,29 @@ class _SharedRegimes(Batch):
 
     def lowest_risks(self) -> Floats:
         return self._lowest[self._regimes]
+
+
+class _SharedFeatures(Batch):
+    def __init__(self, truth: Truth, size: int, rng: np.random.Generator) -> None:
+        self._truth, self._rng, self._features = truth, rng, np.zeros((size, truth.arms.features.width))
+
+    def begin(self, copies: Integers) -> None:
+        self._features[copies] = self._truth.arms.draw(self._rng, copies.size)
+
+    def pull(self, copies: Integers, arms: Integers) -> tuple[Floats, Floats]:
+        rows, pulled = self._features[copies], (np.arange(copies.size), arms)
+        outcome = self._truth.losses(rows, self._rng)[pulled], ties.gaps(self._truth.risks(rows))[pulled]
+        self.begin(copies)
+        return outcome
+
+    def instance(self, copy: int) -> None:
+        return None
+
+    def observations(self) -> np.ndarray:
+        return self._features.copy()
+
+    def lowest_risks(self) -> Floats:
+        return self._truth.risks(self._features).min(axis=1)
 
 
 class _OwnEpisodes(Batch):
@@ -148,7 +177,7 @@ class _OwnEpisodes(Batch):
         for copy in copies.tolist():
             self._episodes[copy] = episode = self._scenario.episode(self._rng)
             self._tabled[copy], self._beyond_table[copy] = bool(episode.instance and episode.offers_blocks), {}
-            self._lowest[copy] = episode.instance.risks.min() if episode.instance else 0.0
+            self._lowest[copy] = episode.lowest_risk if episode.instance else np.nan
             if episode.instance:
                 self._gaps[copy] = episode.instance.gaps
         self._left[copies] = 0
@@ -185,4 +214,6 @@ class _OwnEpisodes(Batch):
         return np.array([self._episodes[copy].regime for copy in copies.tolist()], np.int64)
 
     def lowest_risks(self) -> Floats:
-        return self._lowest.copy()
+        lowest, moving = self._lowest.copy(), np.flatnonzero(np.isnan(self._lowest))
+        lowest[moving] = [self._episodes[copy].lowest_risk for copy in moving.tolist()]
+        return lowest

@@ -60,6 +60,8 @@ class Contextual(Switching):
         [[0.0, 2.0], [15.0, 0.0]]
     """
 
+    _kind = "context"
+
     def __init__(
         self, arms: ArmsByContext, probabilities: Probabilities, risk: Measure | str, declared: Knowledge = NOTHING
     ) -> None:
@@ -67,7 +69,7 @@ class Contextual(Switching):
             raise TypeError(f"contexts must be a dict from each one's name to its arms, not a {type(arms).__name__}")
         listed = tuple(map(str, arms))
         named, order = list(zip(listed, arms.values(), strict=True)), getattr(arms, "arm_names", ())
-        regimes = Regimes("context", named, measure := as_measure(risk), order)
+        regimes = Regimes(self._kind, named, measure := as_measure(risk), order)
         shares = _shares(getattr(arms, "probabilities", None) if probabilities is None else probabilities, listed)
         offered = None if regimes.offered.all() else tuple(tuple(row.nonzero()[0].tolist()) for row in regimes.offered)
         contexts = Contexts(listed, shares, offered)

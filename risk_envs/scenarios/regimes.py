@@ -1,4 +1,4 @@
-"""Several sets of arms, of which one is in force at each step: a context's, or a phase's."""
+"""Several sets of arms, of which one is in force at each step: a context's, a cell's or a phase's."""
 
 from collections.abc import Sequence
 
@@ -17,10 +17,10 @@ MAX_CELLS = 100_000
 class Regimes(Value):
     """Sets of arms, one in force at each step, and the truth of them all.
 
-    Arms are matched by name, and a *cell* is regime * n_arms + arm.
+    Arms are matched by name, and a *slot* is regime * n_arms + arm.
 
     Args:
-        kind: What a regime is called in errors and results: "context" or "phase".
+        kind: What a regime is called in errors and results: "context", "cell" or "phase".
         arms: Pairs of a regime's name and its arms.
         risk: The measure.
         order: Names of arms that are to come first, in this order.
@@ -29,7 +29,7 @@ class Regimes(Value):
         kind: What a regime is called.
         instances: By the regimes' names.
         arm_names: The names of all the arms, in the given `order` or else as they first appear.
-        arms: The arm of each cell; None where the regime lacks it.
+        arms: The arm of each slot; None where the regime lacks it.
         risks: A row for each regime, with NaN for an arm that it lacks; and so are the `gaps`.
 
     Examples:

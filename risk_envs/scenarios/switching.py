@@ -67,19 +67,34 @@ class SwitchingEpisode(Episode):
         return self._coming[-1]
 
     def observation(self) -> Observation:
+        if self._scenario.vectors is not None:
+            return self._scenario.vectors[self.regime].copy()
         if self._contexts is None:
             return super().observation()
         return Position(self.regime) if self._contexts.is_ambiguous else self.regime
 
     def pull(self, arm: int) -> tuple[float, float]:
-        cell = (regime := self.regime) * self._n_arms + arm
-        if not (unread := self._unread.get(cell)):
+        slot = (regime := self.regime) * self._n_arms + arm
+        if not (unread := self._unread.get(slot)):
             if self._contexts and not self._scenario.regimes.offered[regime, arm]:
                 raise self._contexts.not_offered(regime, arm)
-            unread = self._unread[cell] = self._streams.next_block(cell)[::-1].tolist()
+            unread = self._unread[slot] = self._streams.next_block(slot)[::-1].tolist()
         self._coming.pop()
         self._steps += 1
-        return unread.pop(), self._gaps.item(cell)
+        return unread.pop(), self._gaps.item(slot)
+
+    @property
+    def lowest_risk(self) -> float:
+        return float(np.nanmin(self._scenario.regimes.risks[self.regime]))
+
+    def risks_at(self, features: Floats) -> Floats:
+        if self._scenario.vectors is None:
+            return super().risks_at(features)
+        places = {tuple(vector): place for place, vector in enumerate(self._scenario.vectors.tolist())}
+        try:
+            return self._scenario.regimes.risks[[places[tuple(vector)] for vector in features.tolist()]]
+        except KeyError as error:
+            raise ValueError(f"no cell has the features {error}, so there is no true risk there") from None
 
     @property
     def offers_blocks(self) -> bool:
@@ -89,6 +104,9 @@ class SwitchingEpisode(Episode):
         if self._all.size != steps:
             self._all = self._scenario.regimes_at(np.arange(steps), self._generator()).astype(np.int32)
         return self._all
+
+    def features_of(self, steps: int) -> Floats | None:
+        return None if self._scenario.vectors is None else self._scenario.vectors[self.regimes_of(steps)]
 
     def next_block(self, arm: int) -> Floats:
         return self._streams.next_block(arm)

@@ -7,7 +7,7 @@ from risk_envs import checks, ties
 from risk_envs.checks import Floats, Numbers
 from risk_envs.files import Json
 from risk_envs.measures import Measure
-from risk_envs.measures.arcsine import turned
+from risk_envs.measures.arcsine import optimistic_risk
 from risk_envs.measures.rank_limit import tail_shares
 
 from ..moments import Moments
@@ -15,27 +15,6 @@ from ..running import GROWTH, Running
 from .base import Signal
 
 _RENEWALS_A_PULL = 8  # at most, on average, however many arms there are
-
-
-def optimistic_risk(risk: Measure, atoms: Floats, weights: Floats, pulls: int, all_pulls: int) -> float:
-    """The risk on the optimistic edge of the arcsine band. The mass that the tail loses goes to the lowest loss.
-
-    That may raise a measure that is not monotone, so there the lowest of three laws counts: that edge, the sample,
-    and the law in the band that is gathered most closely around its median.
-    """
-    angle = min(math.sqrt(math.log(all_pulls / pulls) / (2 * pulls)), math.pi / 2)
-    shares, turn = tail_shares(weights)[1:-1], (math.cos(angle), math.sin(angle))
-    laws = [edge := turned(shares, *turn)]
-    if not risk.monotone:
-        laws += [shares, np.where(shares > 0.5, 1 - turned(1 - shares, *turn), edge)]
-    return min(_risk_of(risk, atoms, law) for law in laws)
-
-
-def _risk_of(risk: Measure, atoms: Floats, shares: Floats) -> float:
-    """`shares` is the mass at or above each atom but the lowest."""
-    weights = np.concatenate([[1], shares]) - np.concatenate([shares, [0]])
-    kept = weights > 0
-    return float(risk.risk(atoms[kept], weights[kept]))
 
 
 class OptimisticEstimate(Signal):
@@ -57,7 +36,7 @@ class OptimisticEstimate(Signal):
 
     def _value(self, losses: Running) -> float:
         losses.renew()
-        return optimistic_risk(self.risk, losses.atoms, losses.weights, losses.count, self.pulls)
+        return optimistic_risk(self.risk, losses.atoms, losses.weights, losses.count, math.log(self.pulls / losses.count))
 
     def _cost(self, loss: Numbers, earlier: Numbers, value: Numbers) -> Numbers:
         return value

@@ -30,6 +30,7 @@ class Pulls(NamedTuple):
     losses: Floats
     contexts: Integers | None
     gaps: Floats
+    features: Floats | None
 
 
 class VectorBanditEnv(Copies):
@@ -89,8 +90,9 @@ class VectorBanditEnv(Copies):
             self._pulls[copies, arms] += 1
         places = self.arm_orders[copies, arms].astype(np.int64) if self._shuffles else arms
         contexts = self.contexts[copies] if self.problem.contexts else None
+        features = self._batch.observations()[copies] if self.problem.features else None
         losses, gaps = self._batch.pull(copies, places)
-        self.last_pulls = Pulls(copies, arms, places, losses, contexts, gaps)
+        self.last_pulls = Pulls(copies, arms, places, losses, contexts, gaps, features)
         return losses, gaps
 
     @property

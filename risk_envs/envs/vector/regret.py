@@ -50,8 +50,8 @@ class VectorConstrainedEnv(VectorRiskBanditEnv):
     def _play(self, copies: Integers, actions: Integers) -> Steps:
         rows = self._batch.regimes(copies) if self.scenario.regimes else 0 if self.scenario.instance else copies
         (losses, _), these = self._pull(copies, actions), self._whole_or(copies)
-        cells = rows * self.problem.n_arms + cast(Pulls, self.last_pulls).places
-        costs = [*self._costs.reshape(3, -1).take(cells, axis=1)]
+        slots = rows * self.problem.n_arms + cast(Pulls, self.last_pulls).places
+        costs = [*self._costs.reshape(3, -1).take(slots, axis=1)]
         self._regrets[these] = regrets = self._regrets[these] + costs[0]
         self._violations[these] = violations = self._violations[these] + costs[1]
         info = ConstrainedRegret.constrained_account(losses, costs, regrets, violations)
