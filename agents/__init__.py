@@ -3,6 +3,7 @@
 from ._compiler import NotCompilable
 from .agent import Agent, Composite
 from .contextual.feature_lcb import FeatureLCB
+from .contextual.lin_ucb import LinUCB
 from .history import History
 from .identification.max_q import MaxQ
 from .identification.qc_lucb import QuantileConstrainedLUCB
@@ -45,6 +46,7 @@ AGENTS |= {
     "w-ucb": WUCB,
     "con-lcb": ConLCB,
     "feature-lcb": FeatureLCB,
+    "lin-ucb": LinUCB,
     "lcb": LCB,
     "epsilon-greedy": EpsilonGreedy,
     "greedy": Greedy,
@@ -82,6 +84,7 @@ __all__ = [
     "FeatureLCB",
     "Greedy",
     "History",
+    "LinUCB",
     "MaxQ",
     "MultinomialTS",
     "NonParametricTS",

@@ -76,7 +76,7 @@ class Agent(metaclass=AgentType):
         self.problem, vars(self)["seed"] = problem, seed_or_random(seed)
         self._exclusive, self._loss_check = _Lock(), arguments.LossCheck(problem.support)
         self._last_arm = problem.n_arms - 1
-        self._observed = ObservedFeatures(problem.features, self.reads_features) if problem.features else None
+        self._observed_features = ObservedFeatures(problem.features, self.reads_features) if problem.features else None
         self._own_learner: Any = self._new_learner()  # a `Learner`, or an adapter around several
 
     @classmethod
@@ -108,7 +108,9 @@ class Agent(metaclass=AgentType):
             allowed: True or False for each arm. By default all are allowed.
         """
         learner = self._own_learner
-        if not learner.may_await and allowed is None and self._observed is None:  # the usual case, with no lock
+        if (
+            not learner.may_await and allowed is None and self._observed_features is None
+        ):  # the usual case, with no lock
             if type(arm := self.choose()) is not int or not 0 <= arm <= self._last_arm:
                 arm = checks.integer("the chosen arm", arm, 0, self._last_arm)
             if not learner.may_await:  # or else another thread has chosen meanwhile
@@ -170,11 +172,11 @@ class Agent(metaclass=AgentType):
         if observation is not None and isinstance(observation, str):
             self._refuse_pooling([observation])
         with self._exclusive:
-            if self._observed is None:
+            if self._observed_features is None:
                 self._own_learner.learn(observation, arm, loss)
             else:
-                self._own_learner.learn(vector := self._observed.of_loss(observation), arm, loss)
-                self._observed.note_losses(observation, vector, 1)
+                self._own_learner.learn(vector := self._observed_features.of_loss(observation), arm, loss)
+                self._observed_features.note_losses(observation, vector, 1)
 
     def update_many(
         self,
@@ -206,15 +208,15 @@ class Agent(metaclass=AgentType):
             positions = arguments.contexts_of(self.problem.contexts, self.problem.n_arms, new.arm, observations)
             new = new._replace(context=positions)
         with self._exclusive:
-            if self._observed:
-                new = new._replace(features=self._observed.of_losses(observations, new.arm.size))
+            if self._observed_features:
+                new = new._replace(features=self._observed_features.of_losses(observations, new.arm.size))
             if is_own := self._keeps(["update"]):
                 self._own_learner.learn_many(new)
             else:
                 for arm, loss, more in arguments.one_by_one(self.update, new, observations):
                     self.update(arm, loss=loss, **more)
-            if self._observed:
-                self._observed.note_losses(observations, new.features, new.arm.size if is_own else 0)
+            if self._observed_features:
+                self._observed_features.note_losses(observations, new.features, new.arm.size if is_own else 0)
 
     def recommend(self, observation: object = None) -> Answer:
         """The arm of lowest estimated risk, leaving out any with hardly any losses. An error if none has any.
@@ -226,7 +228,7 @@ class Agent(metaclass=AgentType):
         """
         self._refuse_pooling([observation])
         with self._exclusive:
-            learner = self._shown(observation)
+            learner = self._learner_for(observation)
             return None if (arm := learner.recommend()) is None else learner.arm_numbers.item(arm)
 
     def add_arm(self) -> int:
@@ -275,7 +277,9 @@ class Agent(metaclass=AgentType):
     @yielding
     def features(self) -> Floats:
         """For `choose`: the vector of features of this choice. Those of the earlier ones are in `decisions()`."""
-        return self._own_learner.at(0).features.copy()
+        if np.isnan(vector := self._own_learner.at(0).features).any():
+            raise ValueError("this choice was given no valid features; set reads_features = True to be told the cause")
+        return vector.copy()
 
     def losses(self, arm: int) -> Floats:
         """The losses of one arm in the `history`."""
@@ -342,7 +346,7 @@ class Agent(metaclass=AgentType):
     ) -> int:
         learner, mask = self._learner_and_mask(observation, allowed)
         if self._adapter_options:
-            ask = partial(learner.ask_rule, learner.features.copy() if self._observed else observation)
+            ask = partial(learner.ask_rule, learner.features.copy() if self._observed_features else observation)
         in_batch = in_batch and bool(learner.log.size or self._keeps(["update"]))  # a user's may keep no history
         arm = learner.arm_numbers.item(learner.choose(ask, mask, in_batch, self.explores))
         self._count_choices(learner, observation, 1)
@@ -350,18 +354,18 @@ class Agent(metaclass=AgentType):
 
     def _count_choices(self, learner: Learner, observation: object, count: int) -> None:
         self._own_learner.count_choices(learner, count)
-        if self._observed and not learner.is_choosing:  # or else this choice is part of another
-            self._observed.note_choices(observation, learner.features.copy(), count)
+        if self._observed_features and not learner.is_choosing:  # or else this choice is part of another
+            self._observed_features.note_choices(observation, learner.features.copy(), count)
 
-    def _shown(self, observation: object) -> Learner:
+    def _learner_for(self, observation: object) -> Learner:
         """The learner for this observation, which now holds any features."""
         learner = self._own_learner.route(observation)
-        if self._observed:
-            learner.features[:] = self._observed.of_choice(observation)
+        if self._observed_features:
+            learner.features[:] = self._observed_features.of_choice(observation)
         return learner
 
     def _learner_and_mask(self, observation: object, allowed: ArrayLike | None) -> tuple[Learner, Flags]:
-        learner = self._shown(observation)
+        learner = self._learner_for(observation)
         contexts = self.problem.contexts if self._adapter_options else None
         if allowed is None and (contexts is None or not contexts.offered):
             return learner, EVERY_ARM
@@ -404,7 +408,10 @@ class Agent(metaclass=AgentType):
 
     def __getstate__(self) -> dict[str, object]:
         with self._exclusive:  # so that even a shallow copy has learners of its own, all of one moment
-            own = {"_own_learner": self._own_learner.snapshot(), "_observed": copy.copy(self._observed)}
+            own = {
+                "_own_learner": self._own_learner.snapshot(),
+                "_observed_features": copy.copy(self._observed_features),
+            }
             return vars(self) | own | {"_exclusive": _Lock()}
 
 
@@ -448,7 +455,8 @@ class Composite(Agent):
         self._specimen = learner(self._own_learner.at(0).problem, seed=self.seed)  # for what holds of all
         self._loss_check = self._specimen._loss_check if isinstance(self._specimen, Agent) else self._loss_check
         if problem.features:
-            self._observed = ObservedFeatures(problem.features, getattr(self._specimen, "reads_features", False))
+            self.reads_features = getattr(self._specimen, "reads_features", False)
+            self._observed_features = ObservedFeatures(problem.features, self.reads_features)
 
     @property
     def options(self) -> Mapping[str, Any]:

@@ -57,8 +57,8 @@ def decisions_of(problem: Problem, arms: Any, losses: Any, rewards: Any, probabi
         if known.shape != pulled.shape or ((known <= 0) | (known > 1)).any():
             raise ValueError(f"each of the {pulled.size:,} arms needs a probability above 0 and at most 1, or NaN")
         known[np.isnan(known)] = 0
-    columns = {"arm": pulled.astype(np.int32), "probability": known, "loss": 0.0 - values if losses is None else values}
-    return blank(pulled.size, problem.width)._replace(**columns)
+    signed = 0.0 - values if losses is None else values
+    return blank(pulled.size, problem.width)._replace(arm=pulled.astype(np.int32), probability=known, loss=signed)
 
 
 def one_by_one(update: Callable[..., None], decisions: Decisions, observations: Any) -> list[tuple[int, float, Any]]:

@@ -194,6 +194,25 @@ class History:
         return statistics(self).logged_arms[self.steps - 1] if self.steps else NO_ARM
 
     @property
+    def features(self) -> Floats:
+        """The vector of features of this choice; in `observe`, that of the loss. Empty if there are none. Read-only."""
+        address, _, width = _features(self)
+        return read_only(array_at(address, width))
+
+    def features_at(self, step: int) -> Floats:
+        """The features of an earlier pull. The steps count from 0, in the order in which the losses came. Read-only."""
+        _, address, width = _features(self)
+        return read_only(array_at(address + 8 * width * _step(self, step), width))
+
+    def arm_at(self, step: int) -> int:
+        """The arm of an earlier pull."""
+        return statistics(self).logged_arms[_step(self, step)]
+
+    def loss_at(self, step: int) -> float:
+        """The loss of an earlier pull."""
+        return statistics(self).logged_losses[_step(self, step)]
+
+    @property
     def scores(self) -> Floats:
         """A number for each arm, to be overwritten: it spares making an array in each call."""
         return array_at(_scratch(self)[0], self.n_arms)
@@ -318,6 +337,19 @@ def _pulled(history: History, arm: int) -> Record:
     if not _record(history, arm).pulls:
         raise ValueError("the rule asked for a statistic of an arm with no losses yet; check history.pulls(arm) first")
     return _record(history, arm)
+
+
+@inlined
+def _step(history: History, step: int) -> int:
+    if not 0 <= step < statistics(history).total[0].steps:
+        raise IndexError("the rule asked the history for a step outside 0 to history.steps - 1")
+    return step
+
+
+@inlined
+def _features(history: History) -> tuple[Any, Any, int]:
+    stats = statistics(history)
+    return np.intp(stats.features.ctypes.data), np.intp(stats.logged_features.ctypes.data), stats.features.size
 
 
 @inlined

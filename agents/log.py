@@ -1,4 +1,4 @@
-"""The decision log: each decision's context or features, arm, probability and loss, and which decisions are still pending."""
+"""The decision log: what was observed for each decision, its arm, probability and loss; and which are pending."""
 
 from typing import Any, NamedTuple
 
@@ -91,4 +91,4 @@ class Log:
 
 def blank(size: int, width: int) -> Decisions:
     """So many rows of zeros, with `width` features."""
-    return Decisions(*(np.zeros(size, kind) for kind in (np.int32, np.int32, float, float)), np.zeros((size, width)))
+    return Decisions._make([*(np.zeros(size, kind) for kind in ("i4", "i4", "f8", "f8")), np.zeros((size, width))])

@@ -43,7 +43,9 @@ class ObservedFeatures:
 
         def vectors(given: Any) -> Floats:
             if given is None:
-                raise ValueError("the problem has features, so update_many needs those of each loss; give observations=")
+                raise ValueError(
+                    "the problem has features, so update_many needs those of each loss; give observations="
+                )
             if len(rows := self.features.vectors(given)) != count:
                 raise ValueError(f"there are {count:,} arms but {len(rows):,} observations")
             return rows

@@ -31,9 +31,9 @@ def roll_out(
 ) -> Decisions:
     """The decisions of an agent that `runs_compiled`, in a run of at most `steps`.
 
-    `regimes` gives the set of arms at each step, which is the context if the problem has any. `next_block` takes
-    regime * n_arms + arm; or if the losses come `by_step`, it gives those of all the arms, step after step. `features`
-    has a row for each step, if the problem has any. Choices are made `batch` at a time, and a loss takes `delay` steps to come in.
+    `regimes` gives the set of arms at each step, which is the context if the problem has any, and `features` has a row
+    for each step. `next_block` takes regime * n_arms + arm; or if the losses come `by_step`, it gives those of all the
+    arms, step after step. Choices are made `batch` at a time, and a loss takes `delay` steps to come in.
     """
     if regimes is None and features is None and batch == 1 and not delay and not agent._adapter_options:
         before = agent._own_learner.log.size  # a factory may have given it logged history

@@ -114,6 +114,7 @@ class UserAgent(RuleAgent):
 
     def __init__(self, problem: Problem, seed: int | None, frozen_rule: FrozenRule) -> None:
         self._frozen_rule, self._options = frozen_rule, frozen_rule.options
+        self.reads_features = frozen_rule.reads_features
         super().__init__(problem, seed)
 
     def _new_learner(self) -> CompiledLearner:

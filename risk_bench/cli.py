@@ -61,7 +61,9 @@ class Reading:
     """
     Args:
         arm: The column that names the arm.
-        context: The column that names the context, in each of which the best arm is sought apart.
+        context: The columns that name the context, in each of which the best arm is sought apart.
+        features: Columns of numbers or of categories, on which the best arm may depend.
+        cell_rows: The rows that each arm needs in a group of like features: 200, unless the table is too small.
         loss: The column of losses; for a table with a column per arm, several; with no name, all the value columns.
         reward: In place of --loss, where higher is better.
         prices: Whether the values are prices, so that a loss is minus the return.
@@ -82,7 +84,9 @@ class Reading:
     """
 
     arm: str | None = None
-    context: str | None = None
+    context: list[str] | None = None
+    features: list[str] | None = None
+    cell_rows: Whole | None = None
     loss: list[str] | None = None
     reward: list[str] | None = None
     prices: Annotated[bool | None, Parameter(negative="--no-prices")] = None
@@ -195,7 +199,11 @@ def compare(
             results = comparison.run(out, machines.workers, executor)
         else:
             results, out = collection.run_in_default_folder(comparison, machines.workers, executor)
-    _show([results], out, "plot.png", with_input=False)
+    files = ["plot.png"]
+    if len(comparison.env.problem.features or ()) > 1:
+        results.plot_choices(path=out / "choices.png")
+        files.append("choices.png")
+    _show([results], out, *files, with_input=False)
 
 
 @app.command
@@ -347,7 +355,8 @@ def _show(
             + tables.of_results(results),
         )
         failed |= bool(results.failures)
-    print(terminal.printable(f"Wrote {' and '.join(str(folder / name) for name in (*files, 'report.html'))}"))
+    written = ", ".join(str(folder / name) for name in files)
+    print(terminal.printable(f"Wrote {written}{' and ' * bool(files)}{folder / 'report.html'}"))
     if failed:
         sys.exit(1)
 

@@ -1,7 +1,7 @@
 """The outcome of a comparison: its records, with a way to report and to store them."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -37,7 +37,7 @@ class Results(Records):
         setting: What was run: the `environment`, its `goal`, `risk`, `horizon` and so on.
         arms: Each arm's true `mean`, `risk` and `gap`; empty unless the arms are known and always the same.
             Under a constraint also its value of that (`constraint`), its `violation`, and whether it `is_best`.
-            Under contexts or drift, a row for each arm of each `context` or `phase`, with its `share` of the steps.
+            Where they take turns, a row for each arm of each `context`, `cell` or `phase`, with its `share` of steps.
         runs: A row for each `agent` and `seed`, with its `regret` and `best_arm_share`. For identification: `correct`,
             `undecided`, `pulls`, `risk_gap`, and the `budget` if there is one. Where no true risks are known:
             `realised_risk` and `mean_loss`. Under a constraint also the `violation`, and `any_feasible`: whether any
@@ -103,7 +103,8 @@ class Results(Records):
 
         Returns:
             For each step: any `context`; the agent's `action`; the `arm` that it pulled, as a position among the
-                columns of `pulls`; the `loss`; and the `regret` and the `violation` so far, where there are any.
+                columns of `pulls`; the `loss`; and the `regret` and the `violation` so far, where there are any; and
+                a column for each feature.
         """
         if agent not in self.setting["agents"]:
             raise names.unknown("agent", agent, self.setting["agents"])
@@ -204,6 +205,44 @@ class Results(Records):
         curves = {**(overlays or {}), **({"asymptotic lower bound": self._lower_bound()} if lower_bound else {})}
         drawn = plots.agents(ax, self, curves, xscale, yscale) if ax else plots.comparison(self, curves, xscale, yscale)
         return drawing.written(drawn, path)
+
+    def plot_choices(
+        self,
+        agent: str | None = None,
+        features: Sequence[str | int] = (0, 1),
+        path: str | PathLike[str] | None = None,
+        *,
+        seed: int | None = None,
+        env: EnvArgument | None = None,
+        factory: Factory | str | None = None,
+    ) -> "Figure":
+        """Draw which arm an agent chose across two features, late in one run, beside the arm of lowest true risk.
+
+        Each of the run's last 5,000 steps, or of its second half, is a dot. Other features vary among the dots.
+
+        Args:
+            agent: Its label; by default the leader's.
+            features: Two of them, by name or by position.
+            path: A file to write the figure to.
+            seed: That of the run; by default the agent's first.
+            env: As in `trace`.
+            factory: As in `trace`.
+        """
+        from .report import choice_plots, drawing  # matplotlib is slow to import
+
+        agent = self.summary().index[0] if agent is None else agent
+        seed = next(iter(self.runs["seed"][self.runs["agent"] == agent]), 0) if seed is None else seed
+        steps = self.trace(agent, seed, env=env, factory=factory)
+        steps = steps.tail(min((len(steps) + 1) // 2, 5000))
+        observed, risks = replaying.truth_of(steps, replaying.environment(self, self._origin, env), seed)
+        labels = [*observed, *range(observed.shape[1])]
+        for each in features:
+            if each not in labels:
+                raise names.unknown("feature", str(each), observed)
+        if len(features) != 2:
+            raise ValueError(f"the plot takes two features, not {len(features)}")
+        shown = observed.iloc[:, [labels.index(each) % observed.shape[1] for each in features]]
+        return drawing.written(choice_plots.choices(shown, steps["arm"].to_numpy(), risks, self.arm_names, agent), path)
 
     def _lower_bound(self) -> Callable[[Integers], ArrayLike]:
         if self.setting["goal"] != Regret.name or self.arms.empty or self.regime:

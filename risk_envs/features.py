@@ -14,6 +14,8 @@ from .checks import Floats
 MAX_FEATURES = 100
 """A categorical feature counts once for each of its categories."""
 
+MAX_VALUE = 1e30  # which single precision holds too
+
 
 @dataclass(frozen=True)
 class Features:
@@ -60,7 +62,7 @@ class Features:
     def vector(self, observation: Any) -> Floats:
         """One observation, checked, as an array of its own."""
         is_plain = type(observation) is np.ndarray and observation.dtype.kind == "f"
-        if is_plain and observation.shape == (self.width,) and sum(map(abs, observation.tolist())) < checks.MAX_LOSS:
+        if is_plain and observation.shape == (self.width,) and sum(map(abs, observation.tolist())) < MAX_VALUE:
             return observation.astype(np.float64)
         if hasattr(observation, "columns"):
             if len(observation) != 1:
@@ -142,9 +144,9 @@ def _numbers(name: str, cells: Any) -> Floats:
         values = values.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"the feature {name!r} must be a number, but {error}") from None
-    for row in np.flatnonzero(~(abs(values) <= checks.MAX_LOSS))[:1]:
+    for row in np.flatnonzero(~(abs(values) <= MAX_VALUE))[:1]:
         place = f" in row {row}" * (values.size > 1)
-        raise ValueError(f"the feature {name!r} is {values[row]}{place}; it must be finite, and within 1e100 of 0")
+        raise ValueError(f"the feature {name!r} is {values[row]}{place}; it must be finite, and within 1e30 of 0")
     return values
 
 

@@ -30,7 +30,7 @@ def gym_loop(env, agent, steps):
     """The loop of the README. Returns the arms pulled and the last info."""
     arms, info = [], {}
     while len(arms) < steps and not getattr(agent, "done", False):
-        arms.append(agent.act())
+        arms.append(agent.act(env.unwrapped.present_features))
         *_, info = env.step(arms[-1])
         agent.update(arms[-1], loss=info["loss"])
     return arms, info

@@ -21,6 +21,7 @@ class ArmStatistics(LossWrapper):
 
     With the clock in view, the horizon is a true end, so it terminates the episode instead of truncating it.
     Under contexts the statistics are those of the present one, and the observation from further in follows, flattened.
+    Under features they are those of all the pulls, and the features follow.
 
     Args:
         env: One of ours, or any bandit with discrete actions and no state. The loss is minus its reward.
@@ -38,7 +39,9 @@ class ArmStatistics(LossWrapper):
     def __init__(self, env: GymEnv, risk: Measure | str | None = None, *, key: Key | None = None) -> None:
         super().__init__(env, risk, key)
         bandit, self._spread = self._stack.bandit, RiskSpread(self.risk)
-        has_contexts = self.has_key or self._stack.keyed or (bandit and bandit.problem.contexts)
+        has_contexts = (
+            self.has_key or self._stack.keyed or (bandit and (bandit.problem.contexts or bandit.problem.features))
+        )
         self._context_space = env.observation_space if has_contexts else None
         self.observation_space = observation_space(self._n_arms, self._context_space)
         self._begin_episode(seed=None, other_arms=True)

@@ -51,7 +51,7 @@ class LossWrapper(ReadsLosses, gym.utils.RecordConstructorArgs):
             self.context = self._keys(observation) if self._keys else cast(ReadsLosses, stack.keyed).context
             return
         self.context = stack.bandit.context if stack.bandit else 0
-        if acted_on:
+        if acted_on and not (stack.bandit and stack.bandit.problem.features):
             self._watch.see(observation, stack.may_have_state, self.context)
 
     def step(self, action: SupportsIndex) -> GymStep:
@@ -70,6 +70,7 @@ class LossWrapper(ReadsLosses, gym.utils.RecordConstructorArgs):
 
     def _step_native(self, bandit: BanditEnv, action: SupportsIndex) -> GymStep:
         reshaper, order, earlier = self._stack.reshaper, bandit.arm_order, bandit.last_pull
+        features = bandit.present_features if bandit.problem.features else None
         _, reward, _, _, info = outcome = self.env.step(action)
         if bandit.last_pull is earlier or bandit.last_pull is None:
             self.last_pull = None
@@ -78,7 +79,7 @@ class LossWrapper(ReadsLosses, gym.utils.RecordConstructorArgs):
         else:
             arm, drawn = bandit.last_pull
             loss = info.get("loss", drawn) if self._stack.identifies else loss_behind(reward)
-            self.last_pull = Pull(arm, loss, order[arm], self.context)
+            self.last_pull = Pull(arm, loss, order[arm], self.context, features)
             if not self._stack.may_have_state and (arm != action or loss != drawn or not self._are_known(bandit)):
                 self._stack.suspect()
         return outcome

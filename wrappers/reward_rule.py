@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, field
 from os import PathLike
 
 from risk_envs import checks, names
-from risk_envs.checks import Numbers
+from risk_envs.checks import Floats, Numbers
 from risk_envs.envs.base import BanditEnv
 from risk_envs.envs.vector.base import VectorBanditEnv
+from risk_envs.features import Features
 from risk_envs.files import Json
 from risk_envs.goals import ConstrainedRegret
 from risk_envs.measures import Measure
@@ -20,6 +21,7 @@ from .keys import Context
 from .memory import Memory
 from .moments import Moments
 from .signals import SIGNALS, Signal
+from .signals.given_features import GivenFeatures
 
 
 @dataclass
@@ -49,6 +51,7 @@ class RewardRule:
 
     risk: Measure
     _n_arms: int
+    _features: Features | None
 
     def _set_rule(
         self, signal: str | None, relative: bool, window: int | None, scenario: Scenario | None, passes_through: bool
@@ -116,8 +119,9 @@ class RewardRule:
     def _new_memory(self) -> Memory:
         return Memory(self._new_signal(), self._window)
 
-    def _new_signal(self) -> Signal:
-        return SIGNALS[self.signal](self.risk, self._n_arms)
+    def _new_signal(self, name: str | None = None) -> Signal:
+        plain, features = SIGNALS[name or self.signal](self.risk, self._n_arms), self._features
+        return GivenFeatures(plain, features) if features else plain
 
     def _lasting(self) -> Learnt:
         """What still holds in another episode."""
@@ -134,15 +138,14 @@ class RewardRule:
 
     def _meet_other_arms(self) -> None:
         """Arms that seemed to last have been replaced, or arms are drawn anew."""
-        signal = self.signal if self._is_named else "surrogate"
-        blank = SIGNALS[signal](self.risk, self._n_arms)
+        blank = self._new_signal(signal := self.signal if self._is_named else "surrogate")
         for learnt in (self._learnt, *(self._last_seeded or ())[1:]):
             learnt.memory = Memory(blank, self._window)
         self._signal, self._arms_last = signal, False
 
-    def _reward_of(self, memory: Memory, context: Context, arm: int, loss: float) -> float:
+    def _reward_of(self, memory: Memory, context: Context, arm: int, loss: float, features: Floats | None) -> float:
         signals = memory.signals(context)
-        costs = [signal.cost(arm, loss) for signal in signals]
+        costs = [signal.given(features).cost(arm, loss) for signal in signals]
         memory.step()
         return float(self._reward(costs[0], signals[0]))
 

@@ -14,6 +14,7 @@ class RiskReward(LossWrapper, RewardRule):
 
     What was learnt lasts across episodes and seeds, follows shuffled arms, and is cleared by other arms. Giving the
     last seed again returns to what was known then, so that the episode repeats exactly.
+    Under features that is its risk given those, by the regressions of `agents.FeatureLCB`.
     A `BestArmEnv` already rewards the least risky answer, so its rewards pass through.
 
     Args:
@@ -50,6 +51,7 @@ class RiskReward(LossWrapper, RewardRule):
     ) -> None:
         super().__init__(env, risk, key, signal=signal, relative=relative, window=window)
         refuse_constraint(bandit := self._stack.bandit, risk)
+        self._features = bandit.problem.features if bandit and not (self.has_key or self._stack.keyed) else None
         self._set_rule(signal, relative, window, bandit.scenario if bandit else None, self._stack.identifies)
 
     def _begin_episode(self, seed: int | None, other_arms: bool) -> None:
@@ -61,4 +63,4 @@ class RiskReward(LossWrapper, RewardRule):
     def _take(self, pull: Pull, reward: SupportsFloat) -> SupportsFloat:
         if self._stack.identifies:
             return reward
-        return self._reward_of(self._learnt.memory, pull.context, pull.identity, pull.loss)
+        return self._reward_of(self._learnt.memory, pull.context, pull.identity, pull.loss, pull.features)

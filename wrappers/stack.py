@@ -1,13 +1,15 @@
 """What lies inside a wrapper: one of our bandits or somebody else's, under any other wrappers."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
 
 from risk_envs import checks
+from risk_envs.checks import Floats
 from risk_envs.envs.base import BanditEnv
 from risk_envs.envs.layers import GymEnv, layers
 from risk_envs.measures import Measure
+from risk_envs.scenarios import Regimes
 from risk_envs.subclasses import set_once
 
 from .keys import Context
@@ -20,6 +22,7 @@ class Pull(NamedTuple):
     loss: float
     identity: int
     context: Context
+    features: Floats | None = None
 
 
 class ReadsLosses(gym.Wrapper[Any, Any, Any, Any]):
@@ -95,7 +98,9 @@ class WrapperStack:
         if not self.bandit:
             return self._core
         instance, scenario = self.bandit.instance_in_play, self.bandit.scenario
-        return instance.arms if instance else scenario.regimes.arms if scenario.regimes else self.bandit.episode_in_play
+        if instance or scenario.regimes:
+            return (instance or cast(Regimes, scenario.regimes)).arms
+        return scenario if scenario.lasts else self.bandit.episode_in_play
 
     def episode(self) -> object:
         """Something that changes with every reset of our bandit, and when another takes its place."""

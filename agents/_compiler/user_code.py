@@ -80,12 +80,17 @@ def signature(value: object, within: tuple[object, ...] = ()) -> Hashable:
     return type(value), repr(value) if isinstance(value, float) or not isinstance(value, Hashable) else value
 
 
-def calls_method(function: types.FunctionType, name: str, within: tuple[object, ...] = ()) -> bool:
-    """Whether a function, or any of its helpers, calls a method of that name."""
+def calls_method(
+    function: types.FunctionType, name: str, is_property: bool = False, within: tuple[object, ...] = ()
+) -> bool:
+    """Whether a function, or any of its helpers, calls a method of that name; or reads such a property."""
     helpers = (_as_helper(value) for _, value in read_by(function))
     own = (each for each in helpers if each and each not in within and not (_is_library(each) and len(within) > 2))
-    calls = (step for step in _steps(function.__code__) if step.opname == "LOAD_METHOD" or "NULL|self" in step.argrepr)
-    return any(step.argval == name for step in calls) or any(calls_method(each, name, (*within, each)) for each in own)
+    opcodes = ("LOAD_METHOD", "LOAD_ATTR") if is_property else ("LOAD_METHOD",)
+    calls = (step for step in _steps(function.__code__) if step.opname in opcodes or "NULL|self" in step.argrepr)
+    return any(step.argval == name for step in calls) or any(
+        calls_method(each, name, is_property, (*within, each)) for each in own
+    )
 
 
 @lru_cache(maxsize=256)

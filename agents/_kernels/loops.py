@@ -7,7 +7,18 @@ import numpy as np
 
 from risk_envs.checks import Flags, Floats, Integers
 
-from .._compiler import Entry, Kernel, Pinned, generator_at, inlined, is_built_in, pointee, spliced, with_options, writer
+from .._compiler import (
+    Entry,
+    Kernel,
+    Pinned,
+    generator_at,
+    inlined,
+    is_built_in,
+    pointee,
+    spliced,
+    with_options,
+    writer,
+)
 from . import pending, variates
 from .loss_buffer import Blocks, next_loss
 from .rollout import Part, Rollout, known_before
@@ -102,6 +113,7 @@ def _learning(observe: Kernel) -> Kernel:
         parts, _, options = state
         total = parts.stats.total[0]
         add_loss(parts.stats, arm, loss)
+        _copy(parts.stats.logged_features[total.steps - 1], parts.stats.features)
         if total.status != STOPPED:
             observe(history_at(parts), arm, loss, options)
         total.observed = total.steps

@@ -55,7 +55,7 @@ class PerContext:
     def route(self, observation: object) -> Learner:
         return self.at(0 if (contexts := self.problem.contexts) is None else contexts.position(observation))
 
-    def learn(self, observation: object, arm: int, loss: float) -> None:
+    def learn(self, observation: Any, arm: int, loss: float) -> None:
         context, own_arm, log = 0, arm, self.log
         if (contexts := self.problem.contexts) is not None:
             context = self._awaited_context() if observation is None else contexts.position(observation)

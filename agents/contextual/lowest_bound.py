@@ -7,15 +7,16 @@ import numpy as np
 from numpy.random import Generator
 
 from risk_envs.checks import Floats
+from risk_envs.measures import Measure
 from risk_envs.regression import basis, model
-from risk_envs.regression.model import Fit, RiskModel
+from risk_envs.regression.model import LOCATION, LOG_SCALE, TAIL, VARIANCE, Fit, Model
 
-from .._compiler import inlined, kernel, vectorised
+from .._compiler import inlined, vectorised, with_helpers
 from .._kernels.statistics import choices, pause, statistics
 from ..history import History
 from ..rules import CompiledLearner, Program, Rule
 
-_expand, _bound = kernel(basis.expand), inlined(model.bound)
+_expand, _bound = with_helpers(basis.expand, inlined), inlined(model.bound)
 
 
 @vectorised
@@ -27,29 +28,35 @@ def _dot(one: Floats, other: Floats) -> float:
 
 
 @vectorised
-def _quadratic(matrix: Floats, vector: Floats, scratch: Floats) -> float:
-    scratch[:] = 0.0
-    for row in range(vector.size):
+def _quadratic(matrix: Floats, vector: Floats) -> float:
+    """Of a symmetric matrix. Four rows at a time share each load of the vector, and each final sum."""
+    total, whole = 0.0, vector.size - vector.size % 4
+    for row in range(0, whole, 4):
+        a, b, c, d = vector[row], vector[row + 1], vector[row + 2], vector[row + 3]
         for column in range(vector.size):
-            scratch[column] += matrix[row, column] * vector[row]
-    return _dot(scratch, vector)
+            combined = a * matrix[row, column] + b * matrix[row + 1, column]
+            total += vector[column] * (combined + c * matrix[row + 2, column] + d * matrix[row + 3, column])
+    for row in range(whole, vector.size):
+        total += vector[row] * _dot(matrix[row], vector)
+    return total
 
 
-def _choose(history: History, rng: Generator, fit: Fit, scratch: Floats, force: float) -> int:
+def _choose(history: History, rng: Generator, fit: Fit, scratch: Floats, forcing: float) -> int:
     stats, scores, terms, centred = statistics(history), history.scores, scratch[0], scratch[1]
-    _expand(fit.basis, stats.features, terms)
-    forced = force * math.log(history.steps + 1) ** 2
+    box, forced = _expand(fit.basis, stats.features, terms), forcing * math.log(history.steps + 1) ** 2
     for arm in range(history.n_arms):
-        if not fit.pulls[arm] or choices(stats, arm) < forced:
-            scores[arm] = -math.inf
-            continue
-        for term in range(terms.size):
-            centred[term] = terms[term] - fit.centres[arm, term]
-        slopes, levels = fit.slopes[arm], fit.levels[arm]
-        variance = levels[2] ** 2 + _quadratic(fit.covariances[arm], centred, scratch[2])
-        width = math.sqrt(max(variance, 0.0) * fit.pulls[arm] / choices(stats, arm))
-        location, tail = levels[0] + _dot(slopes[0], centred), levels[1] + _dot(slopes[2], centred)
-        scores[arm] = _bound(location, _dot(slopes[1], centred), tail, width, fit.shift, fit.power)
+        scores[arm] = -math.inf
+        if fit.pulls[arm] and choices(stats, arm) >= forced:
+            for term in range(terms.size):
+                centred[term] = terms[term] - fit.centres[arm, term]
+            slopes, levels = fit.slopes[arm], fit.levels[arm, box]
+            location = levels[LOCATION] + _dot(slopes[LOCATION], centred)
+            log_scale = levels[LOG_SCALE] + _dot(slopes[LOG_SCALE], centred)
+            tail = levels[TAIL] + _dot(slopes[TAIL], centred)
+            variance = max(levels[VARIANCE] + _quadratic(fit.covariances[arm], centred), 0.0)
+            # The choices since the fit, pending or not, narrow the width as if they had been fitted.
+            width = math.sqrt(variance * fit.pulls[arm] / choices(stats, arm))
+            scores[arm] = _bound(location, log_scale, tail, width, fit.shift, fit.power)
     return history.lowest(scores)
 
 
@@ -61,12 +68,18 @@ def _observe(history: History, arm: int, loss: float, fit: Fit) -> None:
 _RULE = Rule("lowest-bound", _choose, _observe)
 
 
-def program(fitted: RiskModel) -> Program:
-    """The rule, on a model that Python fits anew whenever that is due."""
-    options = {"fit": fitted.fit, "scratch": np.zeros((3, fitted.fit.centres.shape[1])), "force": float(model.P["force"])}
-    return Program(_RULE, options, resume=partial(_renew, fitted))
+def program(fitted: Model, forcing: float, objective: Measure | None = None) -> Program:
+    """The rule, on a model that Python fits whenever that is due. Each arm gets `forcing` ln^2(t) pulls or more."""
+    return Program(
+        _RULE,
+        {"fit": fitted.fit, "scratch": np.zeros((2, fitted.fit.basis.groups.size)), "forcing": forcing},
+        resume=partial(_renew, fitted),
+        objective=objective,
+        estimates=lambda features: fitted.risks(features[None])[0],
+        needs_room=False,
+    )
 
 
-def _renew(fitted: RiskModel, learner: CompiledLearner) -> None:
+def _renew(fitted: Model, learner: CompiledLearner) -> None:
     log = learner.log.columns.rows(slice(learner.stats.steps))
-    fitted.renew(log.features, log.arm, log.loss)
+    fitted.renew(log.features, log.arm, log.loss, learner.stats.arms["pulls"].copy())

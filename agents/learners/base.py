@@ -47,7 +47,10 @@ class Learner:
         self.problem, self.seed, self.objective = problem, seed, problem.risk
         self.arm_numbers: Integers = np.arange(problem.n_arms)
         self.sole, self.is_choosing, self._is_dirty, self.may_await = NO_ARM, False, True, False
-        self.log, self.rng = Log(problem.n_arms, _first_capacity(problem), problem.width), variates.seeded(stream(seed, KERNEL_KEY))
+        self.log, self.rng = (
+            Log(problem.n_arms, _first_capacity(problem), problem.width),
+            variates.seeded(stream(seed, KERNEL_KEY)),
+        )
         self.features, self._has_features = np.zeros(problem.width), bool(problem.features)
         self._rebuild()
 
@@ -124,7 +127,7 @@ class Learner:
         self.stats.arms["score"] = scores
         return _LOWEST.call(self._pinned_stats)
 
-    def learn(self, observation: object, arm: int, loss: float) -> None:
+    def learn(self, observation: Any, arm: int, loss: float) -> None:
         """Take in one checked loss. Under features the observation is their checked vector."""
         try:
             if self._is_dirty or self.log.size >= self._room:

@@ -40,6 +40,7 @@ class Program(NamedTuple):
         objective: The measure that it minimises, if that is not the problem's.
         estimates: Each arm's estimate of that measure given a vector of features, if the rule has a model of it.
         contenders: A live view of which arms it may yet name.
+        needs_room: False if its state does not grow with the log, so that it is never set up anew for more room.
     """
 
     rule: Rule
@@ -50,6 +51,7 @@ class Program(NamedTuple):
     objective: Measure | None = None
     estimates: Callable[[Floats], Floats] | None = None
     contenders: Flags | slice = slice(None)
+    needs_room: bool = True
 
 
 class CompiledLearner(Learner):
@@ -57,6 +59,7 @@ class CompiledLearner(Learner):
 
     is_compiled = True
     _DERIVED = (*Learner._DERIVED, "program", "parts", "_pinned", "_act", "_update")
+    program: Program
     parts: Parts
     _pinned: Pinned
 
@@ -92,7 +95,7 @@ class CompiledLearner(Learner):
 
     def start_rule(self, has_grown: bool = False) -> None:
         """Set the rule up anew. It takes over the old state if that is only to have more room."""
-        program = self._set_up(self)
+        program = self.program if has_grown and not self.program.needs_room else self._set_up(self)
         stores = (
             Stores.empty(self.problem, self.link, self.log.capacity, program.called) if program.reads_losses else ()
         )
@@ -128,7 +131,7 @@ class CompiledLearner(Learner):
                 self.link.raise_errors()
         return chosen
 
-    def learn(self, observation: object, arm: int, loss: float) -> None:
+    def learn(self, observation: Any, arm: int, loss: float) -> None:
         if (size := self.log.size + 1) > self._room or self._is_dirty:
             self.reserve(size)
         if self._has_features:

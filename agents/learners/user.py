@@ -39,6 +39,9 @@ class FrozenRule(Value):
             key: frozen(np.array(each) if isinstance(each, list) else each, compiled) for key, each in options.items()
         }
         self.name, self.answers = functions[0].__name__, any(calls_method(each, "answer") for each in functions)
+        self.reads_features = any(
+            calls_method(each, name, True) for each in functions for name in ("features", "features_at")
+        )
         self._called = tuple(name for name in _ON_DEMAND if any(calls_method(each, name) for each in functions))
         # Handing text over would leak memory on every call, so it is compiled in.
         self._texts = {key: each for key, each in self.options.items() if _holds_text(each)}
@@ -86,11 +89,11 @@ class UserLearner(CompiledLearner):
             return ahead
         return CompiledLearner.ask_rule(self) if self.is_compiled else self._interpret_choose()
 
-    def learn(self, observation: object, arm: int, loss: float) -> None:
+    def learn(self, observation: Any, arm: int, loss: float) -> None:
         if self.is_compiled or len(self.rule.functions) == 1:
             return CompiledLearner.learn(self, observation, arm, loss)
         features = np.atleast_2d(observation if self._has_features else self.features)
-        return self.learn_many(Decisions(*map(np.atleast_1d, (0, arm, 0, loss)), features))  # it can take notes back
+        return self.learn_many(Decisions._make([*map(np.atleast_1d, (0, arm, 0, loss)), features]))  # it can undo notes
 
     def learn_many(self, decisions: Decisions) -> None:
         self._earlier_notes = self.notes.copy()

@@ -1,8 +1,9 @@
 """An agent's log and random state, as the arrays of a file.
 
-`contexts`, `arms`, `probabilities` (0 if unknown) and `losses` are the log's columns. A window has dropped `first`
-earlier decisions, when there were `old_arms` arms. `learners` lists the contexts that have a learner; each has a row of
-`rng`, and a run of rows of `pending`. `awaiting` counts each context's unanswered choices.
+`contexts`, `arms`, `probabilities` (0 if unknown), `losses` and `features` are the log's columns. A window has dropped
+`first` earlier decisions, when there were `old_arms` arms. `learners` lists the contexts that have a learner; each has
+a row of `rng`, and a run of rows of `pending`. `awaiting` counts each context's unanswered choices. Under features,
+`unanswered` counts those, and `sole` has the features of the only one, if they are known.
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ from risk_envs import checks
 from .. import arguments
 from ..adapters.window import SlidingWindow
 
-_COLUMNS = ("contexts", "arms", "probabilities", "losses")
+_COLUMNS = ("contexts", "arms", "probabilities", "losses", "features")
 
 
 def of(agent: Any) -> dict[str, Any]:
@@ -23,7 +24,10 @@ def of(agent: Any) -> dict[str, Any]:
         top.slide()
         top = top.inner
     first, old_arms, unanswered = (top.first, top.n_old_arms, top.unanswered) if agent._adapter_options else (0, 0, {})
-    return dict(zip(_COLUMNS, map(np.copy, top.log.decisions()), strict=True)) | {
+    logged, observed = dict(zip(_COLUMNS, map(np.copy, top.log.decisions()), strict=True)), agent._observed_features
+    if observed:
+        logged |= {"unanswered": observed.unanswered, "sole": np.empty(0) if observed.sole is None else observed.sole}
+    return logged | {
         "first": first,
         "old_arms": old_arms,
         "awaiting": np.array([*unanswered.items()], np.int64).reshape(-1, 2),
@@ -38,7 +42,7 @@ def of(agent: Any) -> dict[str, Any]:
 def restore(agent: Any, state: dict[str, Any]) -> None:
     """Bring a new agent to that state. Kernels trust it, so it is checked here."""
     top, problem, window = agent._own_learner, agent.problem, agent.options.get("window")
-    contexts, arms, probabilities, losses = (state[name] for name in _COLUMNS)
+    contexts, arms, probabilities, losses, features = (state[name] for name in _COLUMNS)
     first, n_contexts = checks.integer("its first decision", state["first"], 0), 1
     if arms.size >= window // 2 * 2 if window else first:
         raise ValueError("its history does not fit its window")
@@ -50,6 +54,10 @@ def restore(agent: Any, state: dict[str, Any]) -> None:
     if problem.contexts and agent.options["contexts"] == "apart":
         n_contexts, positions = len(problem.contexts), problem.contexts.as_observations(contexts)
         log = log._replace(context=arguments.contexts_of(problem.contexts, problem.n_arms, log.arm, positions))
+    if observed := agent._observed_features:
+        observed.unanswered = checks.integer("a count", state["unanswered"], 0)
+        observed.sole = observed.of_choice(state["sole"]) if state["sole"].size else None
+        log = log._replace(features=observed.of_losses(features, arms.size) if agent.reads_features else features)
     if log.arm.size:
         top.learn_many(log._replace(loss=agent._loss_check.many(log.loss)))
     for context, count in state["awaiting"].tolist():

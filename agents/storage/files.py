@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from risk_envs import Problem, names
 from risk_envs.contexts import Contexts
+from risk_envs.features import Features
 from risk_envs.files import Json, as_path, replacing
 from risk_envs.measures import MEASURES, Measure, as_measure
 from risk_envs.measures.registry import registered, signature
@@ -31,6 +33,7 @@ def save(path: str | PathLike[str], name: str, agent: Any) -> None:
     fields |= {key: _described(getattr(problem, key)) for key in _MEASURE_FIELDS}
     if contexts := problem.contexts:
         fields["contexts"] = {"names": contexts.names, "shares": contexts.shares, "offered": contexts.offered}
+    fields["features"] = agent._observed_features and asdict(agent._observed_features.features)
     header = {"format": migrations.FORMAT, "agent": name, "options": dict(agent.options), "problem": fields}
     with replacing(as_path("path", path)) as file:
         text = json.dumps(header | {"seed": entropy_of(agent.seed)}, default=lambda number: number.item())
@@ -74,6 +77,9 @@ def _made(header: Json, given: dict[str, Measure | None]) -> Agent:
     if contexts := header["problem"].get("contexts"):
         offered = contexts["offered"] and tuple(map(tuple, contexts["offered"]))
         fields["contexts"] = Contexts(tuple(contexts["names"]), tuple(contexts["shares"]), offered)
+    if features := header["problem"].get("features"):
+        categories = tuple(map(tuple, features["categories"]))
+        fields["features"] = Features(tuple(features["names"]), categories, features["is_named"])
     return AGENTS[header["agent"]](Problem(**fields), header["seed"], **header["options"])
 
 

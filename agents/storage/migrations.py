@@ -9,14 +9,14 @@ from risk_envs.files import Json
 
 from ..registry import AGENTS
 
-FORMAT = 3
+FORMAT = 4
 
 
 def upgrade(header: Json, state: dict[str, Any]) -> None:
     """Change a file's header and arrays in place."""
     if header["format"] > FORMAT:
         raise ValueError(f"it has format {header['format']}, which needs a later risk-envs")
-    for step in (_from_1, _from_2)[header["format"] - 1 :]:
+    for step in (_from_1, _from_2, _from_3)[header["format"] - 1 :]:
         step(header, state)
 
 
@@ -32,3 +32,8 @@ def _from_2(header: Json, state: dict[str, Any]) -> None:
     """Format 2 had no probabilities, and did not know the arms of its pending decisions."""
     state |= {"probabilities": np.zeros(state["arms"].shape), "pending": np.zeros((0, 2), np.int64)}
     state["old_arms"] = header["problem"]["n_arms"] * bool(state["first"])
+
+
+def _from_3(header: Json, state: dict[str, Any]) -> None:
+    """Format 3 had no features."""
+    state["features"] = np.zeros((state["arms"].size, 0))

@@ -9,9 +9,10 @@ import pandas as pd
 from risk_envs import checks
 from risk_envs.checks import Floats
 from risk_envs.grouping import grouped
+from risk_envs.scenarios import Cells
 from risk_envs.scenarios.contextual import ObservedContexts
 
-from . import tidy
+from . import feature_cells, feature_columns, tidy
 from .cells import listed
 from .columns import DirectionUnknown
 from .options import Options
@@ -49,7 +50,9 @@ def read_arms(
     reward: Columns = None,
     missing: str | float | None = None,
     *,
-    context: str | int | None = None,
+    context: Columns = None,
+    features: Columns = None,
+    cell_rows: int | None = None,
     count: str | int | None = None,
     prices: bool | None = None,
     where: Mapping[str, object] | None = None,
@@ -65,7 +68,7 @@ def read_arms(
     letter_case: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-) -> Arms | ArmsOfContexts:
+) -> Arms | ArmsOfContexts | Cells:
     """The losses of each arm, in the order of their numbers or names. Whatever is in doubt raises a question.
 
     Args:
@@ -74,7 +77,10 @@ def read_arms(
         loss: The column of losses; for a wide table, several; or True for all the value columns.
         reward: In place of `loss`, where higher is better.
         missing: "drop", or the number to fill in, for a cell with no value.
-        context: The column that names the context. The result then holds the arms of each context.
+        context: The column or the columns that name the context. The result then holds the arms of each context.
+        features: Columns of numbers or of categories. The rows are grouped by those, and the result is the `Cells` of
+            a `FeatureBanditEnv`.
+        cell_rows: The rows that each arm needs in a cell: 200, unless the table is too small for that.
         count: The column that says how often each row occurred; False if none does.
         prices: Whether the values are prices, so that a loss is minus the simple return.
         where: For some columns, the value or the list of values of the rows to read.
@@ -100,11 +106,11 @@ def read_arms(
     return read(source, Options(**locals()))[0]
 
 
-def read(source: object, options: Options) -> tuple[Arms | ArmsOfContexts, tidy.Tidy]:
+def read(source: object, options: Options) -> tuple[Arms | ArmsOfContexts | Cells, tidy.Tidy]:
     """Both steps, and what each gives."""
     try:
         table = tidy.read(source, options)
-        return arms_of(table), table
+        return cells_of(table, options.cell_rows) if options.features else (arms_of(table), table)
     except ValueError as error:
         kind = DirectionUnknown if isinstance(error, DirectionUnknown) else ValueError
         raise kind(f"{'the table' if is_frame(source) else source}: {error}") from None
@@ -118,8 +124,7 @@ def arms_of(table: tidy.Tidy) -> Arms | ArmsOfContexts:
     account = {"shape": table.reading["shape"], "arms": _sized({name: each.size for name, each in pooled.items()})}
     arms: Arms | ArmsOfContexts = Arms(pooled)
     if "context" in samples:
-        rows = samples[~samples.index.duplicated()]  # a wide table's row counts once
-        counts = rows.get("count", pd.Series(1, rows.index)).groupby(rows["context"].array, observed=True).sum()
+        counts = _rows_by_context(samples)
         _check_contexts(table.reading["contexts"], len(counts), counts.sum())
         losses = {name: _losses(each) for name, each in samples.groupby("context", observed=True)}
         arms = ArmsOfContexts(losses, counts.tolist(), list(pooled))
@@ -129,6 +134,23 @@ def arms_of(table: tidy.Tidy) -> Arms | ArmsOfContexts:
             account["not offered"] = f"{listed([*islice(lacking, 10)], number, 10)}: no rows"
     arms.reading = account | table.reading | account
     return arms
+
+
+def cells_of(table: tidy.Tidy, cell_rows: int | None) -> tuple[Cells, tidy.Tidy]:
+    """The arms in each cell of like features; and the table of the rows that are kept, with their cell as a context."""
+    reading, (samples, values, account) = arms_of(table).reading, feature_cells.grouped(table.samples, cell_rows)
+    losses = [_losses(each) for _, each in samples.groupby("context")]
+    counts = _rows_by_context(samples).tolist()
+    cells = Cells(dict(zip(values, losses, strict=True)), list(feature_columns.of(samples)), counts)
+    cells.reading = reading | account
+    return cells, table._replace(
+        samples=samples.assign(context=pd.Categorical.from_codes(samples["context"], [*cells.arms]))
+    )
+
+
+def _rows_by_context(samples: pd.DataFrame) -> pd.Series:
+    rows = samples[~samples.index.duplicated()]  # a wide table's row counts once
+    return rows.get("count", pd.Series(1, rows.index)).groupby(rows["context"].values, observed=True).sum()
 
 
 def _losses(samples: pd.DataFrame) -> dict[str, Floats]:

@@ -30,14 +30,20 @@ class Layout(NamedTuple):
     values: list[int]
     sign: int
     kinds: list[Kind]
+    features: list[int]
+    more_contexts: list[int]
 
     @property
     def arm(self) -> int | None:
         return self.labels.get("arm")
 
     @property
+    def contexts(self) -> list[int]:
+        return [self.labels["context"], *self.more_contexts] if "context" in self.labels else []
+
+    @property
     def used(self) -> list[int]:
-        return [*self.values, *self.labels.values()]
+        return [*self.values, *self.labels.values(), *self.features, *self.more_contexts]
 
     def with_arm(self, position: int | None) -> "Layout":
         return self if position is None else self._replace(labels={"arm": position} | self.labels)
@@ -80,10 +86,14 @@ def layout(sheet: Sheet, options: Options) -> Layout:
             held[find_one(sheet, name)] = Kind.SELECTED
     labels = {role: find_one(sheet, name) for role, name in options.labels.items()}
     values = list(dict.fromkeys(position for name in options.values for position in _find(sheet, name)))
-    found, arm = Layout(labels, values, options.sign, held), labels.get("arm")
-    for role in labels.keys() & {"context", "cluster"}:
-        if found.used.count(labels[role]) > 1:
-            raise ValueError(f"the column {sheet.name(labels[role])!r} cannot hold the {role}s and something else too")
+    features, contexts = (
+        [*dict.fromkeys(find_one(sheet, name) for name in each)] for each in (options.features, options.more_contexts)
+    )
+    found, arm = Layout(labels, values, options.sign, held, features, contexts), labels.get("arm")
+    classes = [(role, labels[role]) for role in labels.keys() & {"context", "cluster"}]
+    for role, position in [*classes, *(("feature", at) for at in features), *(("context", at) for at in contexts)]:
+        if found.used.count(position) > 1:
+            raise ValueError(f"the column {sheet.name(position)!r} cannot hold the {role}s and something else too")
     if len(set(found.used)) < len(found.used) or (arm is not None and (len(values) > 1 or options.wide)):
         raise _ask(sheet, "a table has --arm and one other column of values, or else a column for each arm")
     if arm is None and not options.wide and len(values) < 2:
@@ -207,7 +217,7 @@ def _is_histogram(sheet: Sheet, found: Layout, position: int) -> bool:
     if found.arm is None and counts.duplicated(keep=False).all():  # as the codes of arms are
         return False
     arms = np.zeros(len(head)) if found.arm is None else head[found.arm]
-    arms = [arms, *([head[found.labels["context"]]] if "context" in found.labels else [])]
+    arms = [arms, *(head[each] for each in (*found.contexts, *found.features))]
     steps = np.sign(values.groupby(arms).diff().dropna())
     numbering = (counts.groupby(arms).diff().dropna() > 0).all()
     enough = 1 if sheet.name(position) in ("size", "0") else 4  # pandas calls the sizes of groups so

@@ -59,3 +59,15 @@ def in_order(names: list[str]) -> list[str]:
         if np.isfinite(list(map(float, names))).all():
             return sorted(names, key=float)
     return sorted(names, key=lambda name: re.sub("[0-9]+", lambda digits: digits[0].zfill(30), name.casefold()))
+
+
+def joined(columns: list[pd.Categorical]) -> pd.Categorical:
+    """A label for each combination that occurs, in the order of its parts; NaN where any of those is."""
+    codes = np.column_stack([each.codes for each in columns])
+    present, places = np.unique(codes[is_whole := (codes >= 0).all(axis=1)], axis=0, return_inverse=True)
+    parts = [each.categories[own] for each, own in zip(columns, present.T, strict=True)]
+    names, combined = [*map(" / ".join, zip(*parts, strict=True))], np.full(len(codes), -1)
+    if len(set(names)) < len(names):
+        raise ValueError(f"two different contexts would both be named {max(names, key=names.count)!r}; rename one")
+    combined[is_whole] = places.ravel()
+    return pd.Categorical.from_codes(combined, names)

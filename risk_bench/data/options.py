@@ -16,6 +16,7 @@ class Options:
     Attributes:
         values: The value columns that were named. `sign` turns a value into a loss, and is 0 if it was not said.
         labels: The columns that were named for the roles "arm", "context", "cluster" and "count".
+        more_contexts: The columns that name the context together with the first.
         asks_for_counts: Whether the user has yet to say which column, if any, holds counts.
         fill: What a missing value becomes; NaN unless such values are to be filled in.
         codes: What stands for a missing value; None if the user has not said.
@@ -38,17 +39,27 @@ class Options:
         sign, columns = directions[0] if directions else (0, True)
         self.sign, self.values = -1 if self.prices else sign, [] if columns is True else _names(columns)
 
+        self.features, contexts = _names(given["features"]), _names(given["context"])
+        self.cell_rows = None if given["cell_rows"] is None else checks.integer("cell_rows", given["cell_rows"], 1)
+        if self.features and contexts:
+            raise ValueError("give --context or --features, not both; a feature may be a column of categories")
+        if self.cell_rows and not self.features:
+            raise ValueError("--cell-rows has no effect without --features")
+        if given["context"] is not True:
+            given["context"], self.more_contexts = next(iter(contexts), None), contexts[1:]
         roles = {role: given[role] for role in ("arm", "context", "cluster", "count") if given[role] is not None}
-        if any(column is True for column in roles.values()):
-            raise TypeError("arm, context, cluster and count each take the name of a column")
+        if any(column is True for column in (*roles.values(), given["features"])):
+            raise TypeError("arm, context, features, cluster and count each take the name of a column")
         self.asks_for_counts = "count" not in roles
         if roles.get("count") is False or roles.get("count") == "none":
             del roles["count"]
         self.labels = {role: _name(column) for role, column in roles.items()}
         if self.prices and "count" in roles:
             raise ValueError("prices follow each other in time, so they cannot have a --count")
-        if self.prices and "context" in roles:
-            raise ValueError("a return spans two rows, so it has no one --context; put the returns in the table")
+        if self.prices and (contexts or self.features):
+            raise ValueError(
+                "a return spans two rows, so it has no one --context or --features; put the returns in the table"
+            )
 
 
 def _listed(given: object) -> list[object]:

@@ -8,7 +8,7 @@ import pandas as pd
 from risk_envs.checks import Floats, Integers
 
 from .. import confounders
-from . import columns, gaps, labels, limits, numbers, prices, rows, sheets, totals
+from . import columns, feature_columns, gaps, labels, limits, numbers, prices, rows, sheets, totals
 from .cells import Mask, folded, listed, rows_of
 from .columns import Layout
 from .kinds import Kind
@@ -21,7 +21,7 @@ class Tidy(NamedTuple):
 
     Attributes:
         samples: A row for each value: its `loss`; its `arm` and any `context` and `cluster`, as categories in their
-            order; and any `count`.
+            order; any `count`; and any features, which `feature_columns.of` picks out.
         others: The columns that were neither used nor pooled, as they were written.
         reading: What was read and what was left out, as lines of text by their headings.
     """
@@ -33,7 +33,10 @@ class Tidy(NamedTuple):
 
 def read(source: object, options: Options) -> Tidy:
     """Whatever is in doubt raises a question."""
-    expected = {*map(folded, [*options.labels.values(), *options.values, *options.where]), *columns.TELLING_NAMES}
+    expected = {
+        *map(folded, [*options.labels.values(), *options.values, *options.where, *options.features]),
+        *columns.TELLING_NAMES,
+    }
 
     def peek(start: Sheet) -> None:
         if not options.where and "arm" in (found := columns.layout(start, options).labels):
@@ -93,6 +96,10 @@ class _Reader:
         losses = [self._filled(*each, used) for each, used in zip(parsed, cells, strict=True)]
         for role in [role for role in layout.labels if role != "count"]:
             shared[role] = labels.categories(sheet.cells[layout.labels[role]], kept, role, options)
+        if layout.more_contexts:
+            parts = [labels.categories(sheet.cells[each], kept, "context", options) for each in layout.contexts]
+            shared["context"] = labels.joined(parts)
+        shared |= feature_columns.read(sheet, layout, kept, options)
         if layout.arm is not None:
             frame = pd.DataFrame(shared | {"loss": losses[0]}, sheet.cells.index, copy=False)
             return frame if kept.all() else frame[kept]
@@ -127,8 +134,10 @@ class _Reader:
     def _complete_rows(self, samples: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
         """The rows that have every label and a value; and the share of its rows that each arm loses thereby."""
         incomplete = samples.isna()
-        for role in [role for role in self.layout.labels if incomplete[role].any()]:
+        for role in [role for role in samples if role != "loss" and incomplete[role].any()]:
             where = rows_of(pd.Series("", samples.index[incomplete[role]].unique()))
+            if not (self.options.drop or role in self.layout.labels):
+                raise ValueError(f"the {role} is empty or no number in {where}; fill it in, or give --missing drop")
             if not self.options.drop:
                 raise ValueError(
                     f"the {role} has no name in {where}; "
@@ -158,11 +167,14 @@ class _Reader:
             unused = [each for each in layout.unused(kind) if sheet.name(each) or kind is not Kind.EMPTY]
             names = [repr(sheet.name(each)) if sheet.name(each) else f"number {each + 1}" for each in unused]
             left_out += [f"column{'s' * (len(names) > 1)} {listed(names, most=30)}: {kind}"] * bool(names)
-        classes = [role for role in ("context", "cluster") if role in layout.labels]
+        classes = {
+            "contexts": layout.contexts,
+            "clusters": [layout.labels["cluster"]] if "cluster" in layout.labels else [],
+        }
         values = listed([repr(sheet.name(each)) for each in layout.values], most=30)
         return {
             "shape": f"{size:,} row{'s' * (size > 1)}, {shape}",
-            **{f"{role}s": repr(sheet.name(layout.labels[role])) for role in classes},
+            **{role: " and ".join(repr(sheet.name(at)) for at in each) for role, each in classes.items() if each},
             "values": f"{values}: {'; '.join(filter(None, how))}",
             **({"filled in": "; ".join(self.filled_in)} if self.filled_in else {}),
             "left out": "; ".join(left_out + self.left_out) or "nothing",

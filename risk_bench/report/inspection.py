@@ -15,7 +15,7 @@ from risk_envs.measures import Measure, as_measure
 from . import page, terminal
 from .best_arm import BestArm, Limit
 from .numbers import figures, interval
-from .tables import LISTED_ARMS, Table, of_reading, of_sentences
+from .tables import LISTED_ARMS, Table, of_reading, of_regimes, of_sentences
 
 _MEASURES = ("mean", "var:0.95", "cvar:0.8", "cvar:0.95", "cvar:0.99", "exponential-spectral:5")
 _WINNER = ("lowest risk", "next", "wins in resamples", "")
@@ -27,7 +27,7 @@ class Inspection:
     Args:
         measure: The measure by which the arms are judged.
         arms: For each context or phase its arms; or under the key None, the only ones.
-        kind: What the keys of `arms` are: "context" or "phase".
+        kind: What the keys of `arms` are: "context", "cell" or "phase".
         samples: The rows of the tidy table that the arms came from, if they came from one.
         others: That table's unused columns.
         reading: What was read of the table, and what was left out.
@@ -107,10 +107,10 @@ class Inspection:
         headline = f"Each {self._kind} is judged apart. "
         headline += f"The leading arm is best beyond noise in {f'{sure:,}' if sure else 'none'} of the {len(rows):,}."
         findings = (f"{name}: {finding}" for name, each in self._verdicts.items() for finding in each.findings)
-        title = f"The best arm in each {self._kind} under {self.measure!r}"
+        sizes = [each.size for each in self._verdicts.values()]
         return [
             of_sentences("Verdict", [headline, *islice(findings, 3)]),
-            Table(title, [self._kind, "rows", *_WINNER], rows),
+            of_regimes(self._kind, f" under {self.measure!r}", [self._kind, "rows", *_WINNER], rows, sizes),
         ]
 
     def as_plain(self) -> Json:

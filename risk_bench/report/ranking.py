@@ -1,6 +1,7 @@
 """The leaderboard's tables: regret in percent of uniform play's, compared seed by seed."""
 
 import math
+from collections.abc import Collection
 from functools import reduce
 from operator import add
 
@@ -11,19 +12,21 @@ from risk_envs.measures import CVaR
 from . import verdicts
 from .tables import Table
 
-ALL = "all"
+ALL, ALL_WITH_FEATURES = "all", "all with features"
 
 
-def summary(runs: pd.DataFrame) -> pd.DataFrame:
+def summary(runs: pd.DataFrame, with_features: Collection[str]) -> pd.DataFrame:
     """As `Leaderboard.summary`."""
     rows = []
-    for (risk, horizon), board in runs.groupby(["risk", "horizon"], sort=False):
+    for (risk, horizon, has_features), board in runs.groupby(
+        ["risk", "horizon", runs["problem"].isin(with_features)], sort=False
+    ):
         shares = {}
         for problem, part in board.groupby("problem", sort=False):
             regrets = part.pivot(index="seed", columns="agent", values="regret")
             shares[problem] = 100 * regrets / (regrets["uniform"].mean() or 1)  # no regret at all where the arms tie
         average = (reduce(add, shares.values()) / len(shares)).dropna(axis=1)
-        for problem, each in {ALL: average, **shares}.items():
+        for problem, each in {ALL_WITH_FEATURES if has_features else ALL: average, **shares}.items():
             rows += [{"risk": risk, "horizon": horizon, "problem": problem, **row} for row in _ranked(each)]
     return pd.DataFrame(rows)
 
@@ -34,11 +37,14 @@ def _ranked(shares: pd.DataFrame) -> list[dict[str, object]]:
     return scores.loc[ranking.index].join(ranking).rename_axis("agent").reset_index().to_dict("records")
 
 
-def boards(table: pd.DataFrame) -> list[Table]:
-    """One for each measure and horizon of a `summary`."""
+def boards(table: pd.DataFrame, with_features: Collection[str]) -> list[Table]:
+    """For each measure and horizon of a `summary`: one for the problems without features, and one for the others."""
+    keys = ["risk", "horizon", table["problem"].isin([*with_features, ALL_WITH_FEATURES])]
     return [
-        _board(f"{risk}, horizon {horizon:,}", each)
-        for (risk, horizon), each in table.groupby(["risk", "horizon"], sort=False)
+        _board(f"{risk}, horizon {horizon:,}" + ", with features" * has_features, each)
+        for (risk, horizon, has_features), each in table.replace({"problem": {ALL_WITH_FEATURES: ALL}}).groupby(
+            keys, sort=False
+        )
     ]
 
 

@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from risk_envs.files import Json
 from risk_envs.goals import ConstrainedRegret, FixedBudget, FixedConfidence, RealisedRisk, Regret
@@ -13,7 +15,7 @@ from ..records import Records
 from . import summaries
 from .numbers import figure, figures, interval
 
-LISTED_ARMS = 30
+LISTED_ARMS, _LISTED_CELLS = 30, 12
 
 
 class Table(NamedTuple):
@@ -103,7 +105,18 @@ def _regimes(records: Records) -> Table:
             [regime, f"{arms['share'].iloc[0]:.1%}", *best, lowest_mean.iloc[0] if len(lowest_mean) == 1 else "a tie"]
         )
     header = [str(records.regime), "share", word_for_best(records.arms), "next", "lowest mean"]
-    return Table(f"The best arm in each {records.regime}", header, rows)
+    return of_regimes(
+        str(records.regime), "", header, rows, records.arms.groupby(records.regime, sort=False)["share"].first()
+    )
+
+
+def of_regimes(kind: str, under: str, header: list[str], rows: list[list[str]], sizes: ArrayLike) -> Table:
+    """A row for each context or phase. Cells are no names of the user's, so only the commonest are listed."""
+    if kind != "cell" or len(rows) <= _LISTED_CELLS:
+        return Table(f"The best arm in each {kind}{under}", header, rows)
+    commonest = np.sort(np.argsort(-np.asarray(sizes), kind="stable")[:_LISTED_CELLS])
+    title = f"The best arm in the {_LISTED_CELLS} commonest of {len(rows):,} cells{under}"
+    return Table(title, header, [rows[place] for place in commonest])
 
 
 def _first_two(risks: dict[str, float]) -> list[str]:

@@ -15,7 +15,7 @@ import pandas as pd
 from risk_envs import Problem
 from risk_envs.answers import Verdict
 from risk_envs.arms import Arm
-from risk_envs.checks import Flags
+from risk_envs.checks import Flags, Floats
 from risk_envs.envs.base import BanditEnv
 from risk_envs.envs.layers import GymEnv, Info, layers, without_checks
 from risk_envs.files import Json
@@ -241,6 +241,10 @@ class Playing(ABC):
     def true_features(self) -> list[float]:
         """The features of the next pull."""
         return []
+
+    def risks_at(self, features: Floats) -> Floats:
+        """For each vector of features, the true risk of each arm of this run, in the scenario's order."""
+        raise Unrunnable(f"the true risks of {self._env} are not known")
 
     def offered(self) -> Flags | None:
         """Which arms may be pulled now, by a user's `action_masks`; None where all of them always may."""

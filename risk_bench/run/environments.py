@@ -19,6 +19,7 @@ from risk_envs.catalogue import IDS
 from risk_envs.envs.base import BanditEnv
 from risk_envs.envs.kinds import environment_class
 from risk_envs.envs.layers import GymEnv
+from risk_envs.scenarios import Cells
 from risk_envs.scenarios.contextual import ArmsByContext
 
 from ..data import is_frame, is_path, read_arms
@@ -80,7 +81,7 @@ def _resolved(env: EnvArgument, given: dict[str, Any], reading: dict[str, Any]) 
 
 
 def named(
-    name: str, arms: ArmsLike | ArmsByContext, options: Mapping[str, object], reading: Mapping[str, str] = {}
+    name: str, arms: ArmsLike | ArmsByContext | Cells, options: Mapping[str, object], reading: Mapping[str, str] = {}
 ) -> EnvAdapter:
     """An environment that has no id, but a name for its results."""
     feedback = _popped_feedback(options := dict(options))

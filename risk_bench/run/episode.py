@@ -92,7 +92,9 @@ def warm_up(adapter: EnvAdapter, agent: Player) -> None:
 def _runs_compiled(env: Playing, agent: Player) -> bool:
     if env.blocks is None or not (isinstance(agent, Agent) and agent.runs_compiled):
         return False
-    return all(getattr(agent.problem, name) == getattr(env.problem, name) for name in ("n_arms", "contexts", "features"))
+    return all(
+        getattr(agent.problem, name) == getattr(env.problem, name) for name in ("n_arms", "contexts", "features")
+    )
 
 
 def _compiled_loop(env: Playing, agent: Player, feedback: Feedback, pulls: int, tick: Tick) -> _Steps:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self, SupportsFloat, cast
 
-import numpy as np
 import pandas as pd
 
 from risk_envs import BestArmEnv, precision
 from risk_envs.answers import Verdict
-from risk_envs.checks import Flags
+from risk_envs.checks import Flags, Floats
 from risk_envs.envs.base import BanditEnv
 from risk_envs.envs.layers import GymEnv, Info, time_limit, without_checks
 from risk_envs.problem import Answer
+from risk_envs.scenarios import Episode
 from wrappers.stack import loss_behind
 
 from . import truth
@@ -109,6 +109,9 @@ class _NativeRun(Playing):
 
     def true_context(self) -> int:
         return self._bandit.context
+
+    def risks_at(self, features: Floats) -> Floats:
+        return cast(Episode, self._bandit.episode_in_play).risks_at(features)
 
     def true_features(self) -> list[float]:
         return [] if (features := self._bandit.present_features) is None else features.tolist()

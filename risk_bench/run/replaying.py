@@ -12,6 +12,7 @@ from agents import AGENTS, factory
 from agents.seeds import AgentSeed
 from risk_envs import Problem
 from risk_envs.catalogue import IDS
+from risk_envs.checks import Floats
 from risk_envs.envs.base import BanditEnv
 from risk_envs.envs.best_arm import LIMITS
 from risk_envs.measures import MEASURES
@@ -101,3 +102,12 @@ def trace(
         versions = ", ".join(f"{name} {number}" for name, number in records.versions.items())
         raise ValueError(f"the replay is not the stored run: {found}. That was made with {versions}")
     return steps
+
+
+def truth_of(steps: pd.DataFrame, adapter: EnvAdapter, seed: int) -> tuple[pd.DataFrame, Floats]:
+    """For some rows of the trace of that seed: their features, and each arm's true risk given those."""
+    if (features := adapter.problem.features) is None:
+        raise ValueError(f"{adapter.name} has no features")
+    observed = pd.DataFrame({name: steps[episode.feature_column(name)] for name in features.names})
+    with adapter.playing(adapter.horizon, seed) as run:
+        return observed, run.risks_at(features.vectors(observed))

@@ -70,7 +70,8 @@ class PolicyAgent(Agent):
         with self._exclusive:
             if self.problem.contexts and self._is_context(observation):
                 self._context = self.problem.contexts.position(observation)
-            super().update(arm, *positional, loss=loss, reward=reward)
+            features = observation if self.problem.features else None
+            super().update(arm, *positional, loss=loss, reward=reward, observation=features)
             arms, losses = self.history
             self._statistics.add(arms.item(-1), losses.item(-1), self._context)
 
@@ -85,16 +86,18 @@ class PolicyAgent(Agent):
 
     def _shown(self, given: Any) -> Any:
         constant, first_step = np.ones(1, np.float32), not self._statistics.steps
-        bare, n_arms, one_hot = given is None or np.array_equal(given, constant), self.problem.n_arms, np.empty(0, bool)
+        bare, n_arms, beside = given is None or np.array_equal(given, constant), self.problem.n_arms, np.empty(0, bool)
         if (contexts := self.problem.contexts) and self._is_context(given):
             given = self._context = contexts.position(given)
-            one_hot = np.arange(len(contexts)) == given
+            beside = np.arange(len(contexts)) == given
+        elif self.problem.features and np.shape(given) != self._shape:
+            given = beside = self.features
         if not bare and (self._shape is None or np.shape(given) == self._shape):
             observation = given
         elif self._shape == constant.shape:
             observation = constant
-        elif (bare or one_hot.size) and self._shape == (3 * n_arms + 1 + one_hot.size,):
-            observation = self._statistics.observation(self._context, one_hot)
+        elif (bare or beside.size) and self._shape == (3 * n_arms + 1 + beside.size,):
+            observation = self._statistics.observation(self._context, beside)
         else:
             raise Unsuited(f"the model observes {self._model.observation_space}, which this environment does not give")
         checkable = first_step and self._trained_on is not None

@@ -1,4 +1,4 @@
-"""Regret agents, ranked on problems that none can be tuned to: arms drawn anew, real data, contexts and drift."""
+"""Regret agents, ranked where none can be tuned: arms drawn anew, real data, contexts, drift, features."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
@@ -27,11 +27,13 @@ from .comparison import MAX_SEEDS, Comparison, warn_of
 
 PROBLEMS: dict[str, Json] = {name: {"instance_seed": None} for name in ("SubGaussian", "Bounded", "HeavyTailed")}
 PROBLEMS |= {"Flights": {}, "FlightRoutes": {}, "TailDrift": {}}
+FEATURE_PROBLEMS: dict[str, Json] = {"Features": {"instance_seed": None}, "FlightFeatures": {}}
+"""These have an average and a table of their own, since most agents can only ignore the features."""
 MEASURES, HORIZONS, SEEDS = ("cvar:0.95", "mean-variance:1"), (1000, 20_000), 200
 STORED = files(__package__) / "leaderboard.parquet"
 """Our agents' `runs`. After a change of their choices, `risk-bench leaderboard --rerun` writes a new one to --out."""
 
-_WINDOW = 2000
+_WINDOW, _WITH_FEATURES = 2000, " (with features)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +42,8 @@ class Leaderboard:
 
     Attributes:
         runs: A row for each `risk`, `horizon`, `problem`, `agent` and `seed`, with its `regret`.
-        failures: The error of each agent that raised one, and is left out.
+        failures: The error of each agent that raised one, and is left out; of the problems with features only,
+            if the error came there.
 
     Examples:
         >>> int(leaderboard().runs["seed"].nunique())
@@ -51,18 +54,24 @@ class Leaderboard:
     failures: dict[str, str]
 
     def summary(self) -> pd.DataFrame:
-        """A row for each measure, horizon, problem and agent, the leader first. The problem "all" is the average.
+        """A row for each measure, horizon, problem and agent, the leader first.
+
+        The problem "all" is the average of
+        those without features, and "all with features" that of the others.
 
         `regret` and `worst_decile` are in percent of uniform play's mean regret. `behind_leader` is the mean difference
         seed by seed, from `behind_low` to `behind_high` at 95%. An agent that lacks a problem has no average.
         """
-        return ranking.summary(self.runs)
+        return ranking.summary(self.runs, FEATURE_PROBLEMS)
 
     def __repr__(self) -> str:
-        return "\n".join(f"### {each.title}\n\n{tables.markdown(each)}" for each in ranking.boards(self.summary()))
+        return "\n".join(f"### {each.title}\n\n{tables.markdown(each)}" for each in self._boards())
+
+    def _boards(self) -> list[tables.Table]:
+        return ranking.boards(self.summary(), FEATURE_PROBLEMS)
 
     def _repr_html_(self) -> str:
-        return page.fragment("", ranking.boards(self.summary()))
+        return page.fragment("", self._boards())
 
 
 def leaderboard(
@@ -105,20 +114,22 @@ def leaderboard(
         known = stored[(stored[list(key)] == pd.Series(key)).all(axis=1)]
         is_stored = not rerun and count <= SEEDS and set(known["agent"]) == set(ours)
         parts += [known] if is_stored else []
+        apart = _WITH_FEATURES * (key["problem"] in FEATURE_PROBLEMS)
         for players in [
             *([] if is_stored else [ours]),
-            *({label: theirs[label]} for label in theirs if label not in failures),
+            *({label: theirs[label]} for label in theirs if not {label, label + apart} & failures.keys()),
         ]:
             try:
                 results = _run(Comparison(env, players, count), folder, workers, executor)
             except RuntimeError as error:  # all its agents have failed
-                failures |= dict.fromkeys(players, str(error))
+                failures |= {label + apart: str(error) for label in players}
             else:
                 parts.append(results.runs[["agent", "seed", "regret"]].assign(**key))
-                failures |= results.failures
+                failures |= {label + apart: error for label, error in results.failures.items()}
     warn_of(failures)
     runs = pd.concat(parts, ignore_index=True)[[*plan[0][0], "agent", "seed", "regret"]]
-    runs = runs[~runs["agent"].isin(failures)]
+    has_failed_apart = (runs["agent"] + _WITH_FEATURES).isin(failures) & runs["problem"].isin(FEATURE_PROBLEMS)
+    runs = runs[~(runs["agent"].isin(failures) | has_failed_apart)]
     if folder:
         with store_files.locked(folder):
             store_files.write_table(folder / "leaderboard.parquet", runs)
@@ -140,7 +151,9 @@ def _plan(
 ) -> Iterator[tuple[Json, EnvAdapter, list[str], dict[str, Factory]]]:
     """Each comparison's place in the table, its environment, and those of our agents and the user's that serve it."""
     listed, idle = list(agents) if isinstance(agents, Iterator) else agents, None
-    for horizon, risk, (problem, options) in product(horizons, map(as_measure, measures), PROBLEMS.items()):
+    for horizon, risk, (problem, options) in product(
+        horizons, map(as_measure, measures), (PROBLEMS | FEATURE_PROBLEMS).items()
+    ):
         env = environments.resolve(f"RiskBandit/{problem}-v0", risk=risk, horizon=horizon, **options)
         ours, theirs = _ours(env), factories.resolve(listed, env.problem, env.goal) if listed else {}
         for label in theirs.keys() & AGENTS.keys() | theirs.keys() & ours:
@@ -159,6 +172,8 @@ def _ours(env: EnvAdapter) -> list[str]:
     )
     sampler = "cvar-ts" if "cvar-ts" in serving else "npts"  # under CVaR they are one agent
     forgetting = [f"{name}:window={_WINDOW}" for name in ("risk-lcb", sampler) if env.horizon > _WINDOW]
+    if env.problem.features:
+        return [name for name in serving if name in ("feature-lcb", "lin-ucb", "risk-lcb", sampler, "uniform")]
     return [name for name in serving if name != "npts" or sampler == "npts"] + forgetting
 
 

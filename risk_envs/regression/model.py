@@ -1,24 +1,34 @@
-"""Each arm's risk given the features: a location, a scale and a tail, each by Bayesian ridge regression."""
+"""A confidence bound on each arm's risk given the features, which is fitted anew as the pulls grow."""
 
-import math
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ..checks import Floats, Integers, Numbers
 from ..features import Features
-from ..measures import Measure
-from ..measures.arcsine import optimistic_risk
 from ..measures.base import Equivariance
-from .basis import Basis, expand
+from .basis import BOXES, Basis, expand
+from .ridge import Design
 
-P = dict(own=1.5, all=1.5, first=4, level=1.0, bonus=1.0, floor=0.1, steps=1, force=0.25, lin=0.3, horizon=0, b2=100, b0=20, cap=4, v1=.25,start=0.1)
-LOCATION, SCALE, TAIL = range(3)
-_MOST_LOG_SCALE, _MOST_NUMBERS = 2.0, 2**24
+LOCATION, LOG_SCALE, TAIL, VARIANCE = range(4)
+MOST_LOG_SCALE = 2.0
+_FIRST_FIT, _GROWTH, _GROWTH_OF_ALL = 8, 1.3, 1.4
+_MOST_COVARIANCES, _MOST_TERMS = 20_000_000, 2**24
 
 
 class Fit(NamedTuple):
+    """What a model has found, with a row for each arm. An arm's terms are the basis's less its `centres`.
+
+    Attributes:
+        slopes: Those of the LOCATION, the LOG_SCALE and the TAIL.
+        covariances: The matrix whose quadratic form in the terms is the variance of the risk, at a scale of 1.
+        levels: For each box, what is added to each of the three, and to that VARIANCE.
+        pulls: The number that the arm was fitted on; 0 if it never was.
+        due: The pulls at which it is fitted again. A last entry has the pulls of all arms at which all are.
+        shift: The measure's `Equivariance`, and so is `power`; 0 where it has none.
+    """
+
     basis: Basis
     centres: Floats
     slopes: Floats
@@ -26,135 +36,74 @@ class Fit(NamedTuple):
     levels: Floats
     pulls: Floats
     due: Floats
-    priors: Floats
-    noises: Floats
-    weights: Floats
-    used: Floats
     shift: float
     power: float
 
 
 def bound(location: Numbers, log_scale: Numbers, tail: Numbers, width: Numbers, shift: float, power: float) -> Numbers:
-    return shift * location + np.exp(power * np.minimum(np.maximum(log_scale, -_MOST_LOG_SCALE), _MOST_LOG_SCALE)) * (
-        tail - width
-    )
+    """The estimate of the risk, less a width. Agents compile this."""
+    stretch = np.exp(power * np.minimum(np.maximum(log_scale, -MOST_LOG_SCALE), MOST_LOG_SCALE))
+    return shift * location + stretch * (tail - width)
 
 
-def posterior(gram: Floats, prior: Floats, noise: float) -> Floats:
-    roots = np.sqrt(np.minimum(prior / noise, 1e10 / max(gram.trace(), 1)))
-    precision = gram * roots * roots[:, None]
-    precision.flat[:: prior.size + 1] += 1
-    inverse = lapack.dtrtri(lapack.dpotrf(precision.T, overwrite_a=True)[0], overwrite_c=True)[0] * roots[:, None]
-    return inverse @ inverse.T
+class Model(ABC):
+    """An arm is fitted on all its pulls whenever those have grown by 30%, and all arms when their sum has by 40%.
 
+    So a step costs the same on average however long the run. Memory stays bounded too: where an arm's pulls times the
+    terms exceed 2^24, it is fitted on so many of its latest pulls.
+    """
 
-class RiskModel:
-    def __init__(self, features: Features, n_arms: int, measure: Measure, horizon=None, is_linear=False) -> None:
-        self.measure, basis, self.horizon = measure, Basis.empty(features, is_linear), horizon
-        rule, size = measure.equivariance or Equivariance(0.0, None), basis.groups.size
-        self.fit = Fit(
-            basis,
-            np.zeros((n_arms, size)),
-            np.zeros((n_arms, 3, size)),
-            np.zeros((n_arms, size, size)),
-            np.zeros((n_arms, 3)),
-            np.zeros(n_arms),
-            np.append(np.full(n_arms, float(P["first"])), P["first"] * n_arms),
-            np.zeros((3, size)),
-            np.zeros((n_arms, 3)),
-            np.zeros((n_arms, 3)),
-            np.zeros((n_arms, 3, size)),
-            float(rule.shift),
-            float(rule.power or 0),
-        )
-        self._moves = measure.equivariance is not None
+    def __init__(self, features: Features, n_arms: int, rule: Equivariance, is_linear: bool = False) -> None:
+        size = (basis := Basis.empty(features, is_linear)).groups.size
+        if n_arms > (most := _MOST_COVARIANCES // max(size * size, 4 * BOXES)):
+            raise ValueError(
+                f"with {features.width} features a regression serves at most {most:,} arms, not {n_arms:,}"
+            )
+        shapes = (size,), (3, size), (size, size), (BOXES, 4), ()
+        due = _FIRST_FIT * np.append(np.ones(n_arms), n_arms)
+        arrays = [np.zeros((n_arms, *shape)) for shape in shapes]
+        self.fit = Fit._make([basis, *arrays, due, float(rule.shift), float(rule.power or 0)])
 
-    def renew(self, features: Floats, arms: Integers, losses: Floats) -> None:
-        fit, pulls = self.fit, np.bincount(arms, minlength=self.fit.pulls.size)
-        every = arms.size >= fit.due[-1]
-        if every or not fit.pulls.any():
-            old = fit.basis.pairs.copy()
-            fit.basis.renew(features, self._relevance())
-            fit.slopes[:, :, fit.slopes.shape[2] - len(old) :] *= (old == fit.basis.pairs).all(axis=1)
-            fit.due[-1] = arms.size * P["all"]
-        self._all_pulls = pulls
-        for arm in np.flatnonzero((pulls >= 2) if every else pulls >= fit.due[:-1]).tolist():
-            rows = np.flatnonzero(arms == arm)
-            self._fit_arm(arm, features[rows], losses[rows], arms.size)
-            fit.due[arm] = max(pulls[arm] * P["own"], pulls[arm] + 2)
-        if every:
+    def is_due(self, pulls: Integers) -> bool:
+        """Whether `renew` has work to do, once each arm has had so many pulls."""
+        return bool(pulls.sum() >= self.fit.due[-1] or (pulls >= self.fit.due[:-1]).any())
+
+    def renew(self, features: Floats, arms: Integers, losses: Floats, pulls: Integers) -> None:
+        """Fit what is due, on these pulls. They may be only the latest of each arm's number of `pulls`."""
+        fit, are_all_due = self.fit, pulls.sum() >= self.fit.due[-1]
+        if are_all_due or not fit.pulls.any():
+            self._renew_basis(features)
+            fit.due[-1] = max(fit.due[-1], _GROWTH_OF_ALL * pulls.sum() + _FIRST_FIT * pulls.size)
+        for arm in np.flatnonzero(pulls >= (2 if are_all_due else fit.due[:-1])).tolist():
+            rows = np.flatnonzero(arms == arm)[-(_MOST_TERMS // fit.basis.groups.size) :]
+            terms, boxes = self._expanded(features.take(rows, axis=0))
+            fit.centres[arm] = terms.mean(axis=1)
+            terms -= fit.centres[arm, :, None]
+            fit.pulls[arm], fit.due[arm] = pulls[arm], _GROWTH * pulls[arm] + _FIRST_FIT
+            self._fit_arm(arm, Design.of(terms, boxes), losses[rows], pulls)
+        if are_all_due:
             self._renew_priors()
 
-    def _relevance(self):
-        priors = self.fit.priors[:, : self.fit.basis.centres.size]
-        return (priors / np.maximum(priors.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
+    def risks(self, features: Floats, optimistic: bool = False) -> Floats:
+        """For each row of features, each arm's estimate or its lower bound; infinite if the arm was never fitted."""
+        fit, (terms, boxes) = self.fit, self._expanded(features)
+        centred, levels = terms - fit.centres[..., None], fit.levels[:, boxes].transpose(0, 2, 1)
+        location, log_scale, tail = (fit.slopes @ centred + levels[:, :VARIANCE]).transpose(1, 2, 0)
+        variance = (levels[:, VARIANCE] + (centred * (fit.covariances @ centred)).sum(axis=1)).T if optimistic else 0
+        risks = bound(location, log_scale, tail, np.sqrt(np.maximum(variance, 0)), fit.shift, fit.power)
+        return np.where(fit.pulls > 0, risks, np.inf)
 
-    def _floors(self, key="floor"):
-        fit = self.fit
-        total = (fit.weights / np.maximum(fit.noises, 1e-280)).sum(axis=0)
-        return P[key] * np.count_nonzero(fit.pulls) / np.where(total > 0, total, np.inf)
+    def _expanded(self, features: Floats) -> tuple[Floats, Integers]:
+        terms = np.empty((self.fit.basis.groups.size, len(features)))
+        boxes = expand(self.fit.basis, np.ascontiguousarray(features.T), terms)
+        return terms, boxes + np.zeros(len(features), np.int64)
 
-    def _renew_priors(self):
-        fit, groups, width = self.fit, self.fit.basis.groups, self.fit.basis.centres.size
-        for stage in range(3):
-            squares, used = (np.bincount(groups, each[:, stage].sum(axis=0))[groups] for each in (fit.slopes**2, fit.used))
-            old = np.maximum(fit.priors[stage], self._floors()[stage])
-            ratio = np.where(used > 1e-9, squares / np.maximum(used * old, 1e-300), 1)
-            new = old * np.clip(ratio ** P["steps"], 0.1, 10)
-            new[:width] = np.maximum(new[:width], P["lin"] * new[:width].mean())
-            fit.priors[stage] = new
+    def _renew_basis(self, features: Floats) -> None:
+        self.fit.basis.renew(features, np.zeros(features.shape[1]))
 
-    def _regress(self, arm, stage, gram, moment, weight, noise):
-        fit, pulls = self.fit, self.fit.pulls
-        fit.noises[arm, stage], fit.weights[arm, stage] = noise, weight
-        blend = P["b2"] if stage == TAIL else P["b0"]
-        noise = max((pulls[arm] * noise + blend * (pulls @ fit.noises[:, stage]) / pulls.sum()) / (pulls[arm] + blend), 1e-280)
-        prior = np.maximum(fit.priors[stage], self._floors()[stage])
-        unit = posterior(gram, prior, noise)
-        fit.slopes[arm, stage] = slopes = unit @ moment
-        fit.used[arm, stage] = np.einsum("ij,ij->i", unit, gram)
-        return slopes, unit * noise
+    def _renew_priors(self) -> None:  # noqa: B027
+        """Once all the arms have been fitted."""
 
-    def _fit_arm(self, arm, features, losses, steps):
-        fit, size = self.fit, losses.size
-        fit.pulls[arm] = size
-        terms = np.empty((fit.centres.shape[1], size))
-        expand(fit.basis, np.ascontiguousarray(features.T), terms)
-        fit.centres[arm] = terms.mean(axis=1)
-        terms -= fit.centres[arm][:, None]
-        gram = terms @ terms.T
-        location, covariance, residuals, v0 = 0.0, 0.0, losses, 0.0
-        log_scales = (fit.slopes[arm, SCALE] @ terms).clip(-2, 2)
-        if self._moves:
-            roots = np.exp(-log_scales)
-            weights = roots * roots
-            total = weights.sum()
-            centre, mean = terms @ weights / total, weights @ losses / total
-            weighted = terms * roots
-            wgram = weighted @ weighted.T - total * np.outer(centre, centre)
-            deviations = losses - mean
-            variance = weights @ deviations**2 / size
-            if size <= 3 * len(terms) or not fit.noises[arm, 0]:
-                v0 = variance
-            else:
-                old = deviations - (fit.slopes[arm, 0] @ terms - fit.slopes[arm, 0] @ centre)
-                v0 = min(max(weights @ old**2 / size, 1e-6 * variance), variance)
-            slopes, covariance = self._regress(arm, LOCATION, wgram, terms @ (weights * deviations), total, v0)
-            location = mean - slopes @ centre
-            residuals = losses - location - slopes @ terms
-            covariance *= fit.shift**2
-        if fit.power:
-            q = abs(residuals) * roots
-            q /= max(q.mean(), 1e-300)
-            slopes, of_scale = self._regress(arm, SCALE, gram, terms @ (log_scales + np.minimum(q - 1, P["cap"])), size, max(q.var(), P["v1"]))
-            residuals = residuals * np.exp(-(slopes @ terms).clip(-2, 2))
-        order = residuals.argsort()
-        ascending, influence, shares = residuals[order], np.empty(size), np.full(size, 1 / size)
-        influence[order] = self.measure.influence(ascending)
-        risk = self.measure.risk(ascending, shares)
-        _, of_tail = self._regress(arm, TAIL, gram, terms @ influence, size, max(influence.var(), v0 if fit.power == 1 else 0))
-        fit.covariances[arm] = P["bonus"] ** 2 * (covariance + of_tail + ((fit.power * max(risk, 0)) ** 2 * of_scale if fit.power else 0))
-        level = P["level"] * math.log(max(steps, size) / size)
-        if P["horizon"]:
-            level = P["level"] * math.log1p(max(self.horizon - steps, 0) / np.minimum(size, np.sqrt(size * self._all_pulls)).sum()) / 2
-        fit.levels[arm] = location, risk, risk - optimistic_risk(self.measure, ascending, shares, size, level)
+    @abstractmethod
+    def _fit_arm(self, arm: int, design: Design, losses: Floats, pulls: Integers) -> None:
+        """Write the arm's slopes, covariances and levels."""

@@ -11,7 +11,7 @@ from .. import checks
 from ..arms import Arm, ArmsLike, as_arms
 from ..arms.named import naming_arm
 from ..checks import Floats
-from ..features import Features, FeaturesLike, as_features, features_of
+from ..features import MAX_VALUE, Features, FeaturesLike, as_features, features_of
 from ..measures import Measure
 from ..values import Value
 
@@ -59,7 +59,7 @@ class FeatureArms(Value, ABC):
         """The lowest and the highest vector. No draw shows what the next may hold."""
         if self._sampler is None:
             return self._rows.min(axis=0), self._rows.max(axis=0)
-        return np.full(self.features.width, -checks.MAX_LOSS), np.full(self.features.width, checks.MAX_LOSS)
+        return np.full(self.features.width, -MAX_VALUE), np.full(self.features.width, MAX_VALUE)
 
     @abstractmethod
     def losses(self, rows: Floats, rng: np.random.Generator) -> Floats:

@@ -28,6 +28,7 @@ PROBLEMS = {
     "tied, cpt": lambda: RiskBanditEnv(TIED, "cpt:0.4", STEPS),
     "tied, var": lambda: RiskBanditEnv(TIED, "var:0.8", STEPS),
     "beta, cvar limit": lambda: RiskBanditEnv(BETA, "mean", STEPS, constraint="cvar:0.9", limit=0.47),
+    "features, cvar": lambda: gym.make("RiskBandit/Features-v0", kind="nonlinear", horizon=STEPS),
     "beta, cvar, delta": lambda: BestArmEnv(BETA, "cvar:0.5", delta=0.3),
     "beta, best two": lambda: BestArmEnv(BETA * 4, "var:0.7", budget=100, m=2),
     "beta, short budget": lambda: BestArmEnv(BETA * 6, "mean-cvar", budget=120),
@@ -52,7 +53,9 @@ def choices(name):
                 break
             env.reset(seed=seed)
             pulled, _ = gym_loop(env, agent, min(STEPS, env.max_pulls))
-            found[f"{problem}, seed {seed}"] = f"{zlib.crc32(bytes(pulled)):08x} {agent.recommend()}"
+            found[f"{problem}, seed {seed}"] = (
+                f"{zlib.crc32(bytes(pulled)):08x} {agent.recommend(env.present_features)}"
+            )
     return found
 
 

@@ -26,7 +26,8 @@ ARMS = {
     "ties": [Finite([0, 0.5, 1], p) for p in ([0.6, 0.3, 0.1], [0.3, 0.68, 0.02], [0.5, 0.2, 0.3])],
     "equal": [Constant(0.1)] * 3,
 }
-NAMES = [*agents.AGENTS, *(f"risk-lcb:bound={bound}" for bound in ("dkw", "lipschitz", "proven"))]
+NAMES = [name for name, kind in agents.AGENTS.items() if not kind.reads_features]  # those have a file of their own
+NAMES += [f"risk-lcb:bound={bound}" for bound in ("dkw", "lipschitz", "proven")]
 
 
 def constrained(arms):

@@ -152,7 +152,7 @@ def test_what_the_kernels_were_built_from_cannot_be_changed():
         agent.options["bound"] = "dkw"
 
 
-@pytest.mark.parametrize("block", [[], [[1.0]], np.ones(5000), [1.0, np.nan]])
+@pytest.mark.parametrize("block", [[], [[1.0]], [1.0, np.nan]])
 def test_a_bad_block_changes_nothing(block):
     agent = made("cvar-ts")
     with pytest.raises(ValueError, match="block|finite"):

@@ -27,7 +27,7 @@ def test_only_the_users_agent_is_run_and_it_meets_the_same_instances(monkeypatch
     assert ran == {"twin", "bounded only"}
     regrets = board.pivot(index="problem", columns="agent", values="regret")
     np.testing.assert_allclose(regrets["twin"], regrets["risk-lcb"], rtol=1e-6)
-    assert regrets["bounded only"].dropna().index.tolist() == ["Bounded", "FlightRoutes", "Flights"]
+    assert regrets["bounded only"].dropna().index.tolist() == ["Bounded", "FlightFeatures", "FlightRoutes", "Flights"]
 
 
 def test_the_interval_is_that_of_a_paired_test():
@@ -59,3 +59,21 @@ def test_a_folder_takes_one_agent_after_another_and_spares_what_it_held(tmp_path
         leaderboard({label: "greedy"}, 1, horizons=1000, measures="cvar:0.95", out=tmp_path)
     assert "b" in set(pd.read_parquet(tmp_path / "leaderboard.parquet")["agent"])
     assert Results.load(tmp_path).runs.equals(held)
+
+
+def test_an_agent_that_cannot_read_features_keeps_its_other_results():
+    class OfOneNumber:
+        def __init__(self, problem, seed=None):
+            pass
+
+        def act(self, observation):
+            return np.asarray(observation).item() > 5
+
+        def update(self, arm, loss):
+            pass
+
+    with pytest.warns(AgentFailed, match="with features"):
+        board = leaderboard([OfOneNumber], 2, **SMALL).summary()
+    problems = set(board.query("agent == 'OfOneNumber'")["problem"])
+    assert "all" in problems and not {"all with features", "Features"} & problems
+    assert board.query("problem == 'all with features'")["agent"].nunique() == 5

@@ -10,11 +10,11 @@ import pytest
 from risk_envs import BestArmEnv, RiskBanditEnv
 from risk_envs.arms import Constant, Finite, Gaussian, Lomax, StudentT
 from risk_envs.measures import CVaR
+from risk_envs.measures.arcsine import optimistic_risk
 from tests.support import EVERY_MEASURE
 from tests.wrappers.test_other_layers import Replacing, started
 from tests.wrappers.test_risk_reward import rewards
 from wrappers import RiskReward
-from wrappers.signals.estimate import optimistic_risk
 
 FLIGHTS = "RiskBandit/Flights-v0"
 ARMS = [Lomax(3), StudentT(4), Gaussian(1, 0.5)]
@@ -45,7 +45,7 @@ def test_hope_never_raises_an_estimate_and_lowers_a_neglected_arms(name):
     measure, rng = EVERY_MEASURE[name], np.random.default_rng(0)
     for losses in (np.sort(rng.normal(size=30)), np.array([-50.0, *np.linspace(0, 1, 29)])):  # the second has a gain
         sure, optimistic, neglected = (
-            optimistic_risk(measure, losses, np.full(30, 1 / 30), 30, t) for t in (30, 90, 10**6)
+            optimistic_risk(measure, losses, np.full(30, 1 / 30), 30, np.log(t / 30)) for t in (30, 90, 10**6)
         )
         assert sure == pytest.approx(measure.estimate(losses)) and neglected < optimistic <= sure
 

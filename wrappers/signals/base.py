@@ -29,6 +29,10 @@ class Signal(ABC):
         """One that knows nothing yet."""
         return type(self)(self.risk, self.values.size)
 
+    def given(self, features: Floats | None) -> Self:
+        """This signal, for pulls that were made under these features."""
+        return self
+
     def cost(self, arm: int, loss: float) -> float:
         """Learn from a pull, and return what it costs."""
         earlier = self.values[arm]
@@ -48,13 +52,13 @@ class Signal(ABC):
         for arm in arms:
             self.values[arm] = self._value(self._losses[arm])
 
-    @abstractmethod
     def _value(self, losses: Running) -> float:
         """The value of an arm that has given these losses."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _cost(self, loss: Numbers, earlier: Numbers, value: Numbers) -> Numbers:
-        """From the arm's values before the pull and after it."""
+        """From the arm's values before the pull and after it. By default it is the latter."""
+        return value
 
     @abstractmethod
     def relative(self, cost: Numbers, moments: Moments) -> Numbers:

@@ -4,11 +4,9 @@ from typing import Self
 import numpy as np
 
 from risk_envs import checks, ties
-from risk_envs.checks import Floats, Numbers
+from risk_envs.checks import Numbers
 from risk_envs.files import Json
-from risk_envs.measures import Measure
 from risk_envs.measures.arcsine import optimistic_risk
-from risk_envs.measures.rank_limit import tail_shares
 
 from ..moments import Moments
 from ..running import GROWTH, Running
@@ -36,10 +34,9 @@ class OptimisticEstimate(Signal):
 
     def _value(self, losses: Running) -> float:
         losses.renew()
-        return optimistic_risk(self.risk, losses.atoms, losses.weights, losses.count, math.log(self.pulls / losses.count))
-
-    def _cost(self, loss: Numbers, earlier: Numbers, value: Numbers) -> Numbers:
-        return value
+        return optimistic_risk(
+            self.risk, losses.atoms, losses.weights, losses.count, math.log(self.pulls / losses.count)
+        )
 
     def relative(self, cost: Numbers, moments: Moments) -> Numbers:
         """From 0 at the lowest estimate to 1 at the highest."""

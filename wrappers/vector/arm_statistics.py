@@ -31,9 +31,10 @@ class ArmStatistics(VectorLossWrapper):
         super().__init__(envs, risk)
         self._has_contexts, rows = bool(self._bandits.problem.contexts), self.num_envs * self._n_contexts
         checks.integer("copies times contexts times arms", rows * self._n_arms, 1, MAX_CELLS)
-        if self._has_contexts and envs.single_observation_space != self._bandits.single_observation_space:
+        self._shows_any = self._has_contexts or bool(self._bandits.problem.features)
+        if self._shows_any and envs.single_observation_space != self._bandits.single_observation_space:
             raise TypeError("ArmStatistics shows the context as it is; put the wrapper that changes that outside it")
-        contexts = envs.single_observation_space if self._has_contexts else None
+        contexts = envs.single_observation_space if self._shows_any else None
         self.single_observation_space = observation_space(self._n_arms, contexts)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._horizon, self._clock = self._bandits.goal.max_pulls, np.zeros(self.num_envs)
@@ -56,9 +57,9 @@ class ArmStatistics(VectorLossWrapper):
             self._tallies.add(rows, pulls.arms, pulls.losses, self._samples.values(rows, pulls.arms))
             self._clock[pulls.copies] += 1
         if "final_obs" in info:
-            shown = (
-                np.where(info["_final_obs"], info["final_obs"], 0).astype(int) if self._has_contexts else observations
-            )
+            shown, ended = observations.copy(), info["_final_obs"]
+            if self._shows_any:
+                shown[ended] = np.stack(info["final_obs"][ended])
             last, final = self._observed(shown), np.full(self.num_envs, None, object)
             for copy in np.flatnonzero(info["_final_obs"]).tolist():
                 final[copy] = last[copy]
@@ -68,6 +69,7 @@ class ArmStatistics(VectorLossWrapper):
 
     def _observed(self, observations: np.ndarray) -> np.ndarray:
         if not self._has_contexts:
-            return self._tallies.observations(self._clock)
+            statistics = self._tallies.observations(self._clock)
+            return np.hstack([statistics, observations], dtype=np.float32) if self._shows_any else statistics
         statistics = self._tallies.observations(self._clock, np.arange(self.num_envs) * self._n_contexts + observations)
         return np.hstack([statistics, observations[:, None] == np.arange(self._n_contexts)], dtype=np.float32)

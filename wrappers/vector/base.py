@@ -89,6 +89,7 @@ class VectorLossWrapper(VectorWrapper, ABC):
     def _see(self, observations: np.ndarray) -> None:
         check = self._shows_state and self._is_suspect
         if not self._bandits.problem.contexts:
+            check &= self._bandits.problem.features is None
             self._watch.see(observations, check)
         elif check:
             for observation, context in zip(

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from gymnasium.vector import VectorEnv
 
@@ -44,6 +46,7 @@ class RiskReward(VectorLossWrapper, RewardRule):
     ) -> None:
         super().__init__(envs, risk)
         refuse_constraint(self._bandits, risk)
+        self._features = self._bandits.problem.features
         self._set_rule(signal, relative, window, self._bandits.scenario, self._bandits.goal.identifies)
         self._own_memories: dict[int, Memory] = {}
         self._thresholds: CellStatistics | None = None
@@ -70,7 +73,7 @@ class RiskReward(VectorLossWrapper, RewardRule):
 
     def _pooled_rewards(self, pulls: Pulls) -> Floats:
         if pulls.contexts is None:
-            rewards = self._rewards_in(0, pulls.places, pulls.losses)
+            rewards = self._rewards_in(0, pulls.places, pulls.losses, pulls.features)
         else:
             (order, spans), rewards = grouped(pulls.contexts), np.empty(pulls.losses.size)
             places, losses = pulls.places[order], pulls.losses[order]
@@ -79,18 +82,19 @@ class RiskReward(VectorLossWrapper, RewardRule):
         self._learnt.memory.step()
         return rewards
 
-    def _rewards_in(self, context: int, places: Integers, losses: Floats) -> Floats:
+    def _rewards_in(self, context: int, places: Integers, losses: Floats, features: Floats | None = None) -> Floats:
         signals = self._learnt.memory.signals(context)
-        costs = [signal.costs(places, losses) for signal in signals]
+        costs = [signal.given(features).costs(places, losses) for signal in signals]
         return self._reward(costs[0], signals[0])
 
     def _own_rewards(self, pulls: Pulls) -> Floats:
-        copies, _, places, losses, contexts, _ = pulls
+        copies, _, places, losses, contexts, _, features = pulls
         contexts = np.zeros_like(copies) if contexts is None else contexts
         if self._thresholds:
             cells = contexts * self._n_arms + places
             costs = self._surrogate.cost_at(losses, self._thresholds.values(copies, cells))
             self._thresholds.add(copies, cells, losses)
             return self._reward(costs, self._surrogate)
-        each = zip(copies.tolist(), contexts.tolist(), places.tolist(), losses.tolist(), strict=True)
+        shown: Any = [None] * copies.size if features is None else features
+        each = zip(copies.tolist(), contexts.tolist(), places.tolist(), losses.tolist(), shown, strict=True)
         return np.array([self._reward_of(self._own_memories[copy], *pull) for copy, *pull in each])

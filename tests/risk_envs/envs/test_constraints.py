@@ -90,8 +90,8 @@ def test_each_context_and_phase_has_its_own_best_arm():
         assert single.step(0)[-1]["risk_regret"] == pytest.approx([0, 2][context])
 
 
-@pytest.mark.parametrize("id", REGRET_IDS)
-def test_every_id_takes_a_constraint_and_keeps_its_losses(id):
+@pytest.mark.parametrize("id", [id for id in REGRET_IDS if id != "RiskBandit/Features-v0"])
+def test_every_id_with_a_table_of_arms_takes_a_constraint_and_keeps_its_losses(id):
     plain, env = gym.make(id), gym.make(id, constraint=CVaR(0.9), limit=1.5)
     check_env(env.unwrapped, skip_render_check=True)
     for each in (plain, env):
