@@ -16,6 +16,7 @@ from .identification.top_two import TopTwo
 from .identification.track_and_stop import TrackAndStop
 from .identification.uniform_exploration import UniformExploration
 from .identification.va_lucb import VALUCB
+from .ids import Decision
 from .log import Decisions
 from .needs import Unsuited
 from .registry import AGENTS, factory
@@ -79,6 +80,7 @@ __all__ = [
     "CVaRTS",
     "Composite",
     "ConLCB",
+    "Decision",
     "Decisions",
     "EpsilonGreedy",
     "FeatureLCB",

@@ -2,20 +2,23 @@
 
 import _thread
 import copy
+import inspect
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from risk_envs import Problem, checks
 from risk_envs.checks import Flags, Floats, Integers
+from risk_envs.contexts import Contexts, Position, offering
 from risk_envs.envs.layers import GymEnv
 from risk_envs.problem import Answer
 from risk_envs.subclasses import keeps, set_once, yielding
@@ -25,12 +28,19 @@ from ._compiler import is_built_in
 from .adapters import adapted
 from .adapters.options import AgentType
 from .adapters.third_party import ThirdParty, has_own_batches
+from .ids import Decision, Ids, Open, new_key, text_of
 from .learners.base import EVERY_ARM, Learner
-from .log import Decisions
+from .log import Decisions, blank
 from .needs import Need
 from .observed_features import ObservedFeatures
 from .seeds import seed_or_random
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Target = str | PathLike[str] | BinaryIO
+
+_THOMPSON_DRAWS = 16
 _PLAYING = ("act", "act_many", "begin_batch", "choose", "update", "explores", "done")
 
 
@@ -41,7 +51,8 @@ class Agent(metaclass=AgentType):
     cut short, by Ctrl-C or by an error, counts wholly or not at all.
 
     Under contexts a regret agent learns each one apart, unless it is given `contexts="ignore"`. Given `window=W`, it
-    knows only the last W/2 to W losses. A class of your own is then made once for each context, inside a `Composite`.
+    knows only the last W/2 to W losses. Given `detect=True`, it starts again when an arm's law changes, in each context
+    apart. A class of your own is then made once for each context, inside a `Composite`.
 
     Args:
         problem: All that the agent may know.
@@ -69,6 +80,9 @@ class Agent(metaclass=AgentType):
     identifies, explores, reads_features = False, True, False
     sees_contexts: ClassVar[bool | None] = None
     _adapter_options: Mapping[str, Any] = MappingProxyType({})
+    _is_random, _uniform_share = False, 0.0  # how a built-in rule makes the distribution that `decide` draws from
+    _kept_arms: Flags | None = None  # until an arm is removed
+    _file_stamps: tuple[str, ...] = ()
 
     def __init__(self, problem: Problem, seed: int | None = None) -> None:
         if not isinstance(problem, Problem):
@@ -77,6 +91,7 @@ class Agent(metaclass=AgentType):
         self._exclusive, self._loss_check = _Lock(), arguments.LossCheck(problem.support)
         self._last_arm = problem.n_arms - 1
         self._observed_features = ObservedFeatures(problem.features, self.reads_features) if problem.features else None
+        self._acts_plainly, self._decision_ids = not problem.features, Ids()
         self._own_learner: Any = self._new_learner()  # a `Learner`, or an adapter around several
 
     @classmethod
@@ -105,12 +120,10 @@ class Agent(metaclass=AgentType):
         Args:
             observation: The context, by name or by position, if the problem has any. Or its features: their vector,
                 or a dict or a DataFrame's row that has them by name.
-            allowed: True or False for each arm. By default all are allowed.
+            allowed: True or False for each arm, or a list of names. By default all are allowed.
         """
         learner = self._own_learner
-        if (
-            not learner.may_await and allowed is None and self._observed_features is None
-        ):  # the usual case, with no lock
+        if not learner.may_await and allowed is None and self._acts_plainly:  # the usual case, with no lock
             if type(arm := self.choose()) is not int or not 0 <= arm <= self._last_arm:
                 arm = checks.integer("the chosen arm", arm, 0, self._last_arm)
             if not learner.may_await:  # or else another thread has chosen meanwhile
@@ -146,9 +159,71 @@ class Agent(metaclass=AgentType):
 
         return act
 
+    def decide(self, observation: object = None, allowed: ArrayLike | None = None, explore: float = 0.0) -> Decision:
+        """As `act`, for a decision that can be audited: it has an id, and the probability with which it was drawn.
+
+        The agent first forms a distribution, and then draws from that. It is the rule's choice, or the frequencies
+        among 16 draws of a Thompson sampler, mixed with uniform play.
+
+        Args:
+            observation: As in `act`.
+            allowed: As in `act`.
+            explore: The share of uniform play over the allowed arms. Only if it is above 0 can another policy be
+                judged from the log.
+        """
+        if type(explore) is not float or not 0 <= explore <= 1:
+            explore = checks.number("explore", explore, 0, 1, closed=True)
+        if self.identifies:
+            self._refuse_if_identifying("decide with a probability")
+        if isinstance(observation, str):
+            self._refuse_pooling([observation])
+        with self._exclusive:
+            self._decision_ids.check_room(1)
+            learner, mask = self._learner_and_mask(observation, allowed)
+            contexts, is_own = self.problem.contexts, not (self._adapter_options or self._keeps(_PLAYING))
+            context = learner.context or (contexts.position(observation) if contexts else 0)
+            ask = (
+                self._asking(learner, observation)
+                if self._adapter_options
+                else partial(self.act, observation)
+                if is_own
+                else self.choose
+            )
+            share, n_picks = 0.0 if is_own else self._uniform_share, _THOMPSON_DRAWS if self._is_random else 1
+            arm, probability = learner.draw(ask, mask, self.explores, n_picks, share + (1 - share) * explore, share > 0)
+            self._count_choices(learner, observation, 1)
+            arm, features = learner.arm_numbers.item(arm), learner.features.copy() if self.problem.features else None
+            self._decision_ids.open[key := new_key()] = Open(context, arm, probability, features)
+        return Decision(
+            text_of(key), arm, self.problem.arm_names[arm] if self.problem.arm_names else str(arm), probability
+        )
+
+    def resolve(self, id: str, *positional: object, loss: float | None = None, reward: float | None = None) -> None:
+        """Learn the loss of a decision: in any order, and once only. An unknown or repeated id changes nothing.
+
+        Args:
+            id: That of a `Decision`.
+            positional: Refused, as in `update`.
+            loss: What it lost.
+            reward: Minus that, in place of `loss`.
+        """
+        if positional or loss is None or reward is not None:
+            loss = arguments.loss_of(positional, loss, reward, "resolve(id")
+        with self._exclusive:
+            self._resolve(*self._decision_ids.find(id), loss)
+
+    def cancel(self, id: str) -> None:
+        """Drop a decision whose loss will never come. If that is because it went badly, `resolve` it instead.
+
+        Args:
+            id: That of a `Decision`.
+        """
+        with self._exclusive:
+            del self._decision_ids.open[self._decision_ids.find(id)[0]]
+
     def update(
         self,
-        arm: int,
+        arm: int | str,
         *positional: object,
         loss: float | None = None,
         reward: float | None = None,
@@ -157,7 +232,7 @@ class Agent(metaclass=AgentType):
         """Learn that `arm` gave this `loss`, or this `reward` (minus the loss). Takes any arm at any time.
 
         Args:
-            arm: The arm that was pulled.
+            arm: The arm that was pulled, by number or by name.
             positional: Refused, since a loss could be taken for a reward: give either by keyword.
             loss: What it lost.
             reward: Minus that, in place of `loss`.
@@ -166,7 +241,7 @@ class Agent(metaclass=AgentType):
         if positional or loss is None or reward is not None:
             loss = arguments.loss_of(positional, loss, reward)
         if type(arm) is not int or not 0 <= arm <= self._last_arm:
-            arm = checks.integer("the arm", arm, 0, self._last_arm)
+            arm = self.problem.arm_number(arm)
         if type(loss) is not float or not self._loss_check.lowest <= loss <= self._loss_check.highest:
             loss = self._loss_check.one(loss)
         if observation is not None and isinstance(observation, str):
@@ -186,6 +261,7 @@ class Agent(metaclass=AgentType):
         rewards: ArrayLike | None = None,
         observations: ArrayLike | None = None,
         probabilities: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
     ) -> None:
         """As `update` for each in turn, but far faster. One bad value raises, and changes nothing.
 
@@ -196,73 +272,184 @@ class Agent(metaclass=AgentType):
             rewards: Minus those, in place of `losses`.
             observations: The context or the features of each pull, if the problem has any.
             probabilities: With which each arm was drawn, if that is known. They are only kept in the log.
+            ids: Those of the decisions, or any texts or whole numbers that tell them apart. A decision whose loss the
+                agent has had is then passed over, and one whose loss is NaN awaits `resolve`.
         """
         if positional or (losses is None) == (rewards is None):
             raise TypeError("write update_many(arms, losses=x) or (arms, rewards=r), since one is minus the other")
-        new = arguments.decisions_of(self.problem, arms, losses, rewards, probabilities, observations)
+        new = arguments.decisions_of(self.problem, arms, losses, rewards, probabilities, observations, ids)
         if not new.arm.size:
             return
         self._refuse_pooling(observations)
-        new = new._replace(loss=self._loss_check.many(new.loss))
-        if self.problem.contexts and self._adapter_options.get("contexts") == "apart":
-            positions = arguments.contexts_of(self.problem.contexts, self.problem.n_arms, new.arm, observations)
-            new = new._replace(context=positions)
+        contexts, features = self.problem.contexts, self._observed_features
+        if contexts and (self._adapter_options.get("contexts") == "apart" or ids is not None):
+            new = new._replace(context=arguments.contexts_of(contexts, self.problem.n_arms, new.arm, observations))
         with self._exclusive:
-            if self._observed_features:
-                new = new._replace(features=self._observed_features.of_losses(observations, new.arm.size))
-            if is_own := self._keeps(["update"]):
+            shown = features.of_losses(observations, new.arm.size) if features else new.features
+            new = new._replace(features=shown)
+            new, still_open = (new, None) if ids is None else self._decision_ids.sifted(new)
+            new = new._replace(loss=self._loss_check.many(new.loss))
+            if is_ours := self._keeps(["update"]):
                 self._own_learner.learn_many(new)
+                self._decision_ids.close(new.id.tolist() if still_open else [])
+            elif still_open:
+                for key, context, arm, probability, loss, row in zip(new.id.tolist(), *new[:5], strict=True):
+                    self._resolve(key, Open(int(context), int(arm), probability, row if features else None), loss)
             else:
                 for arm, loss, more in arguments.one_by_one(self.update, new, observations):
                     self.update(arm, loss=loss, **more)
-            if self._observed_features:
-                self._observed_features.note_losses(observations, new.features, new.arm.size if is_own else 0)
+            if still_open:
+                self._decision_ids.add_rows(still_open)
+            if features:
+                features.note_losses(observations, shown, new.arm.size * is_ours)
 
-    def recommend(self, observation: object = None) -> Answer:
+    def recommend(self, observation: object = None, allowed: ArrayLike | None = None) -> Answer:
         """The arm of lowest estimated risk, leaving out any with hardly any losses. An error if none has any.
 
         Under a constraint only the arms that look feasible count, and None says that there is none.
 
         Args:
             observation: The context or the features, as in `act`.
+            allowed: As in `act`.
         """
         self._refuse_pooling([observation])
         with self._exclusive:
-            learner = self._learner_for(observation)
-            return None if (arm := learner.recommend()) is None else learner.arm_numbers.item(arm)
+            learner, mask = self._learner_and_mask(observation, allowed, heeds_context=observation is not None)
+            return None if (arm := learner.recommend(mask)) is None else learner.arm_numbers.item(arm)
 
-    def add_arm(self) -> int:
-        """Take on one more arm, in every context, and keep what was learnt of the others. Returns its number."""
+    def recommend_many(self, observations: Any) -> Integers:
+        """As `recommend` for each, but far faster under features. It is an error if no arm looks feasible.
+
+        Args:
+            observations: A list of contexts, or a table of features.
+        """
+        with self._exclusive:
+            if self._observed_features and self.reads_features:
+                observations = self._observed_features.of_losses(observations, len(observations))
+                learner, mask = self._learner_and_mask(observations[0], None)
+                if self._keeps(["recommend"]) and (arms := learner.recommend_many(observations, mask)) is not None:
+                    return arms
+            if None in (chosen := [*map(self.recommend, observations)]):
+                raise ValueError("no arm looks feasible, so there is none to recommend")
+        return np.array(chosen, np.int64)
+
+    def estimates(self, observation: object = None) -> "pd.DataFrame":
+        """A row for each arm that is not removed: its `pulls`, its estimated `risk`, and `risk_low` to `risk_high`.
+
+        That is the 95% interval of `risk_bench.inspect`, unbounded while the losses are too few. It takes an arm's
+        losses to be independent draws of one law. A risk given features has no interval.
+
+        Args:
+            observation: A context; by default there are rows for each that has been met. Or features, given which
+                the risks are estimated; by default they are those of all an arm's losses.
+        """
+        from . import tables
+
+        self._refuse_pooling([observation])
+        with self._exclusive:
+            top, contexts = self._own_learner, self.problem.contexts
+            if contexts and observation is None and self._adapter_options.get("contexts") == "apart":
+                learners: dict[str | None, Learner] = {contexts.names[at]: top.at(at) for at in sorted(top.learners)}
+            else:
+                learners = {None: top.at(0) if observation is None else self._learner_for(observation)}
+            kept = np.ones(self.problem.n_arms, bool) if self._kept_arms is None else self._kept_arms
+            return tables.of_estimates(learners, self.problem, kept, observation is not None)
+
+    def add_arm(self, name: str | None = None) -> int:
+        """Take on one more arm, in every context, and keep what was learnt of the others. Returns its number.
+
+        Args:
+            name: By default its number. That of a removed arm brings that arm back.
+        """
         self._refuse_if_identifying("take on another arm")
         with self._exclusive:
-            arm, contexts = self.problem.n_arms, self.problem.contexts
+            arm, contexts, kept = self.problem.n_arms, self.problem.contexts, self._kept_arms
+            old = self.problem.arm_names or tuple(map(str, range(arm)))
+            if name in old and kept is not None and not kept[old.index(name)]:
+                self._kept_arms = kept | (np.arange(arm) == old.index(name))
+                return old.index(name)
             if contexts and contexts.offered:
                 contexts = replace(contexts, offered=tuple((*arms, arm) for arms in contexts.offered))
-            wider = replace(self.problem, n_arms=arm + 1, contexts=contexts)
-            learner = self._own_learner.with_arm(wider)
-            vars(self).update(_own_learner=learner, _fixed_problem=wider, _last_arm=arm)  # Ctrl-C cannot split one call
+            named = (*old, str(arm) if name is None else name) if name is not None or self.problem.arm_names else None
+            wider = replace(self.problem, n_arms=arm + 1, contexts=contexts, arm_names=named)
+            learner, kept = self._own_learner.with_arm(wider), None if kept is None else np.append(kept, True)
+            # Ctrl-C cannot split one call.
+            vars(self).update(_own_learner=learner, _fixed_problem=wider, _last_arm=arm, _kept_arms=kept)
         return arm
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a built-in agent to a file, from which `agents.load` continues it."""
-        self._save(path, self)
+    def remove_arm(self, arm: int | str) -> None:
+        """Never choose or recommend an arm again. All arms keep their numbers, and its late losses are still logged.
+
+        Args:
+            arm: By number or by name.
+        """
+        self._refuse_if_identifying("give up an arm")
+        with self._exclusive:
+            kept = np.arange(self.problem.n_arms) != self.problem.arm_number(arm)
+            if not (kept := kept if self._kept_arms is None else kept & self._kept_arms).any():
+                raise ValueError(f"the arm {arm!r} is the last one, so it cannot be removed; add another first")
+            vars(self).update(_kept_arms=kept, _acts_plainly=False)
+
+    def add_context(self, name: str, offered: Iterable[int | str] | None = None) -> int:
+        """Take on one more context, of which nothing is known yet. Returns its position.
+
+        Args:
+            name: As text.
+            offered: The arms that it offers; by default all.
+        """
+        with self._exclusive:
+            if (old := self.problem.contexts) is None:
+                raise ValueError("the agent's problem has no contexts; make it with Problem(..., contexts=[...])")
+            arms = old.offered and (*old.offered, tuple(range(self.problem.n_arms)))
+            contexts = Contexts((*old.names, name), (*old.shares, 0.0), arms)  # so its horizon counts as unknown
+            wider = replace(self.problem, contexts=contexts)
+            if offered is not None:
+                wider = replace(
+                    wider, contexts=offering(contexts, {name: map(wider.arm_number, offered)}, wider.n_arms)
+                )
+            self._own_learner.adopt(wider)
+            vars(self).update(_fixed_problem=wider)
+        return len(old)
+
+    def save(self, path: Target, *, overwrite: bool = False) -> None:
+        """Write a built-in agent to a file or a binary buffer, from which `agents.load` continues it.
+
+        Args:
+            path: If that file holds decisions which this agent has not seen, as another worker's, it is refused.
+            overwrite: Replace the file even then.
+        """
+        self._save(path, self, checks.flag("overwrite", overwrite))
+
+    def decision_table(self) -> "pd.DataFrame":
+        """The `decisions` that have ids, by name: `id`, any `context` or features, `arm`, `probability` and `loss`.
+
+        `update_many` learns from it, and `risk_bench.evaluate_log` judges other policies by it.
+        """
+        from . import tables
+
+        features = self._observed_features.features if self._observed_features else None
+        return tables.of_decisions(self.decisions(), self.problem, features)
 
     def decisions(self) -> Decisions:
         """A copy of the log: the decisions that the agent remembers, in order, and after them the pending ones."""
         with self._exclusive:
-            parts = [self._own_learner.log.decisions()]
-            for context, learner in self._own_learner.learners.items():
-                arms = np.repeat(learner.arm_numbers, learner.at(0).log.pending["count"][:-1])
-                unknown = np.full(arms.size, np.nan), np.full((arms.size, self.problem.width), np.nan)
-                parts.append(Decisions(np.full(arms.size, context), arms, np.zeros(arms.size), *unknown))
-            log = Decisions(*map(np.concatenate, zip(*parts, strict=True)))
+            top, with_ids = self._own_learner, self._decision_ids.as_rows(width := self.problem.width)
+            parts, slots = [with_ids], with_ids.context * self.problem.n_arms + with_ids.arm
+            known = Counter((slots if self._adapter_options.get("contexts") == "apart" else with_ids.arm).tolist())
+            for context, learner in top.learners.items():
+                counts = learner.at(0).log.pending["count"][:-1]
+                counts = counts - [known[context * self.problem.n_arms + arm] for arm in learner.arm_numbers.tolist()]
+                parts.append(rows := blank(counts.clip(0).sum(), width))
+                rows.context[:], rows.arm[:] = context, np.repeat(learner.arm_numbers, counts.clip(0))
+                rows.loss[:] = rows.features[:] = np.nan
+            log = top.log.decisions().followed_by(*parts)
         return log._replace(probability=np.where(log.probability > 0, log.probability, np.nan))
 
     @property
     def history(self) -> tuple[Integers, Floats]:
         """The arms and the losses of the updates that it remembers, in order. Read-only."""
         with self._exclusive:
-            _, arms, _, losses, _ = self._own_learner.log.decisions()
+            _, arms, _, losses, *_ = self._own_learner.log.decisions()
         arms.flags.writeable = losses.flags.writeable = False
         return arms, losses
 
@@ -273,6 +460,12 @@ class Agent(metaclass=AgentType):
             if self._adapter_options:
                 return np.bincount(self.history[0], minlength=self.problem.n_arms)
             return self._own_learner.at(0).stats.arms["pulls"].copy()
+
+    @yielding
+    def feature_names(self) -> tuple[str, ...]:
+        """Those of the problem's features, or else the labels of the first DataFrame that the agent was given."""
+        features = self._observed_features.features if self._observed_features else None
+        return features.names if features and features.is_named else ()
 
     @yielding
     def features(self) -> Floats:
@@ -288,7 +481,7 @@ class Agent(metaclass=AgentType):
 
     def lowest(self, scores: ArrayLike) -> int:
         """For `choose`: the allowed arm of lowest score. Ties go to the fewest pulls, then at random."""
-        values = np.asarray(arguments.by_arm("the scores", scores, self._last_arm + 1), np.float64)
+        values = np.asarray(arguments.by_arm("the scores", scores, self.problem), np.float64)
         if values.shape != (self._last_arm + 1,) or math.isnan(values[values.argmin()]):
             raise ValueError(f"each of the {self.problem.n_arms} arms needs a score that is not NaN; got {values}")
         with self._exclusive:
@@ -330,11 +523,16 @@ class Agent(metaclass=AgentType):
     def runs_compiled(self) -> bool:
         """Whether a compiled loop would do just what its `act` and `update` do."""
         learners = self._own_learner.at(0), *self._own_learner.learners.values()
-        return self._keeps(_PLAYING) and all(each.is_compiled and not each.n_pending for each in learners)
+        is_whole = self._kept_arms is None or self._kept_arms.all()
+        return (
+            bool(is_whole)
+            and self._keeps(_PLAYING)
+            and all(each.is_compiled and not each.n_pending for each in learners)
+        )
 
     # What follows is no part of the interface.
 
-    def _save(self, path: str | PathLike[str], agent: "Agent") -> None:
+    def _save(self, target: Target, agent: "Agent", overwrite: bool) -> None:
         """Write an `agent` that is this one, or a `Composite` of its like."""
         raise TypeError(f"only the built-in agents can be saved, and {type(self).__name__} is not; pickle it instead")
 
@@ -346,7 +544,7 @@ class Agent(metaclass=AgentType):
     ) -> int:
         learner, mask = self._learner_and_mask(observation, allowed)
         if self._adapter_options:
-            ask = partial(learner.ask_rule, learner.features.copy() if self._observed_features else observation)
+            ask = self._asking(learner, observation)
         in_batch = in_batch and bool(learner.log.size or self._keeps(["update"]))  # a user's may keep no history
         arm = learner.arm_numbers.item(learner.choose(ask, mask, in_batch, self.explores))
         self._count_choices(learner, observation, 1)
@@ -364,13 +562,53 @@ class Agent(metaclass=AgentType):
             learner.features[:] = self._observed_features.of_choice(observation)
         return learner
 
-    def _learner_and_mask(self, observation: object, allowed: ArrayLike | None) -> tuple[Learner, Flags]:
-        learner = self._learner_for(observation)
-        contexts = self.problem.contexts if self._adapter_options else None
-        if allowed is None and (contexts is None or not contexts.offered):
+    def _learner_and_mask(
+        self, observation: object, allowed: ArrayLike | None, heeds_context: bool = True
+    ) -> tuple[Learner, Flags]:
+        """The mask has a place for each of the learner's own arms."""
+        learner, contexts, mask = self._learner_for(observation), self.problem.contexts, self._kept_arms
+        if allowed is not None:
+            self._refuse_if_identifying("take a mask")
+            mask = arguments.mask_of(allowed, self.problem) & (True if mask is None else mask)
+        if heeds_context and contexts and contexts.offered and self._adapter_options.get("contexts") == "ignore":
+            mask = contexts.masks(self.problem.n_arms)[contexts.position(observation)] & (
+                True if mask is None else mask
+            )
+        if mask is None:
             return learner, EVERY_ARM
-        self._refuse_if_identifying("take a mask")
-        return learner, arguments.mask_of(allowed, self.problem.n_arms, contexts, observation)[learner.arm_numbers]
+        if True not in (mask := mask[learner.arm_numbers]).tolist():
+            where = (
+                f"that the context {contexts.names[contexts.position(observation)]!r} offers" if contexts else "left"
+            )
+            raise ValueError(f"no arm is allowed of those {where}")
+        return learner, mask
+
+    def _asking(self, learner: Learner, observation: object) -> Callable[[], int]:
+        return partial(learner.ask_rule, learner.features.copy() if self._observed_features else observation)
+
+    def _resolve(self, key: int, decision: Open, loss: float) -> None:
+        """The id is closed if the loss was logged, whatever then went wrong; so no retry can count it twice."""
+        top, context = self._own_learner, Position(decision.context) if self.problem.contexts else None
+        before, is_learnt = top.first + top.log.size, False
+        takes_one = self._keeps(["update"]) or "observation" in inspect.signature(self.update).parameters
+        try:
+            if takes_one:
+                self.update(
+                    decision.arm, loss=loss, observation=context if decision.features is None else decision.features
+                )
+            else:
+                self.update(decision.arm, loss=loss)
+            is_learnt = True
+        finally:
+            if is_logged := top.first + top.log.size > before:
+                columns, last = top.log.columns, top.log.size - 1
+                columns.id[last], columns.probability[last], columns.context[last] = (
+                    key,
+                    decision.probability,
+                    decision.context,
+                )
+            if is_logged or is_learnt:
+                self._decision_ids.close([key])
 
     def _refuse_pooling(self, observations: object) -> None:
         is_ignored = self._adapter_options.get("contexts") == "ignore"
@@ -410,6 +648,7 @@ class Agent(metaclass=AgentType):
         with self._exclusive:  # so that even a shallow copy has learners of its own, all of one moment
             own = {
                 "_own_learner": self._own_learner.snapshot(),
+                "_decision_ids": copy.copy(self._decision_ids),
                 "_observed_features": copy.copy(self._observed_features),
             }
             return vars(self) | own | {"_exclusive": _Lock()}
@@ -433,6 +672,7 @@ class Composite(Agent):
         learner: A factory `f(problem, seed=...)` of any object with `act` and `update`.
         window: The most updates that are remembered.
         contexts: "apart", or "ignore" for one learner in all.
+        detect: Whether a learner is made anew when the law of one of its arms changes.
 
     Examples:
         >>> from agents import RiskLCB
@@ -449,11 +689,14 @@ class Composite(Agent):
         learner: Callable[..., Any],
         window: int | None = None,
         contexts: str = "apart",
+        detect: bool = False,
     ) -> None:
         super().__init__(problem, seed)
-        self._own_learner, self._adapter_options = adapted(learner, problem, self.seed, window, contexts)
+        self._own_learner, self._adapter_options = adapted(learner, problem, self.seed, window, contexts, detect)
         self._specimen = learner(self._own_learner.at(0).problem, seed=self.seed)  # for what holds of all
         self._loss_check = self._specimen._loss_check if isinstance(self._specimen, Agent) else self._loss_check
+        if isinstance(self._specimen, Agent) and self._specimen._is_only_its_learner:
+            self._is_random, self._uniform_share = self._specimen._is_random, self._specimen._uniform_share
         if problem.features:
             self.reads_features = getattr(self._specimen, "reads_features", False)
             self._observed_features = ObservedFeatures(problem.features, self.reads_features)
@@ -466,8 +709,8 @@ class Composite(Agent):
     def choose(self) -> int:
         return self._own_learner.at(0).ask_rule()
 
-    def save(self, path: str | PathLike[str]) -> None:
-        getattr(type(self._specimen), "_save", Agent._save)(self._specimen, path, self)
+    def save(self, path: Target, *, overwrite: bool = False) -> None:
+        getattr(type(self._specimen), "_save", Agent._save)(self._specimen, path, self, overwrite)
 
     @classmethod
     def _sees_contexts(cls) -> bool:

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from risk_envs import Problem, checks
 from risk_envs.checks import Flags, Floats, Integers
 from risk_envs.contexts import Contexts
 
+from .ids import key_of
 from .log import Decisions, blank
 
 
@@ -26,27 +27,51 @@ class LossCheck:
         return checks.loss(loss, self._support)
 
     def many(self, losses: Floats) -> Floats:
+        if not losses.size:
+            return losses
         extremes = float(losses.min()), float(losses.max())
         bounds = self.one(extremes[0]), self.one(extremes[1])
         return losses if bounds == extremes else losses.clip(*bounds)
 
 
-def loss_of(positional: tuple[object, ...], loss: float | None, reward: float | None) -> float:
+def loss_of(
+    positional: tuple[object, ...], loss: float | None, reward: float | None, call: str = "update(arm"
+) -> float:
     """The loss that an `update` was given."""
     if positional or (loss is None) == (reward is None):
-        raise TypeError("write update(arm, loss=x) or update(arm, reward=r), since one is minus the other")
+        raise TypeError(f"write {call}, loss=x) or {call}, reward=r), since one is minus the other")
     return -checks.number("a reward", reward) if loss is None else loss
 
 
-def decisions_of(problem: Problem, arms: Any, losses: Any, rewards: Any, probabilities: Any, *more: Any) -> Decisions:
-    """The decisions that an `update_many` was given, all in the context 0. `more` columns must have the same rows."""
-    labels = [column.index for column in (arms, losses, rewards, probabilities, *more) if hasattr(column, "iloc")]
+def decisions_of(
+    problem: Problem,
+    arms: Any,
+    losses: Any,
+    rewards: Any,
+    probabilities: Any,
+    observations: Any = None,
+    ids: Any = None,
+) -> Decisions:
+    """The decisions that an `update_many` was given, all in the context 0. With ids, a loss of NaN is pending."""
+    labels = [
+        column.index for column in (arms, losses, rewards, probabilities, observations, ids) if hasattr(column, "iloc")
+    ]
     if any(len(each) == len(labels[0]) and not each.equals(labels[0]) for each in labels):
         raise ValueError("the Series have different indexes, so their rows may not match; align them first")
     pulled, name, given = np.asarray(arms), *(("rewards", rewards) if losses is None else ("losses", losses))
+    if pulled.ndim == 1 and pulled.dtype.kind in "UO" and all(isinstance(each, str) for each in pulled.tolist()):
+        texts, places = np.unique(pulled.astype(str), return_inverse=True)
+        pulled = np.array([*map(problem.arm_number, texts.tolist())], np.int64)[places]
     if np.ma.is_masked(arms) or pulled.ndim != 1 or (pulled.size and pulled.dtype.kind not in "iu"):
-        raise TypeError(f"the arms must be a list of whole numbers, not {pulled.dtype} of shape {pulled.shape}")
-    values = checks.vector(f"the {name}", given) if np.size(given) else np.empty(0)
+        raise TypeError(
+            f"the arms must be a list of whole numbers or of names, not {pulled.dtype} of shape {pulled.shape}"
+        )
+    is_open = np.isnan(np.asarray(given, np.float64)) if ids is not None else False
+    values = (
+        checks.vector(f"the {name}", np.where(is_open, 0, given) if np.any(is_open) else given)
+        if np.size(given)
+        else np.empty(0)
+    )
     if values.size != pulled.size:
         raise ValueError(f"there are {pulled.size:,} arms but {values.size:,} {name}")
     for extreme in (pulled.min(), pulled.max()) if pulled.size else ():
@@ -58,7 +83,12 @@ def decisions_of(problem: Problem, arms: Any, losses: Any, rewards: Any, probabi
             raise ValueError(f"each of the {pulled.size:,} arms needs a probability above 0 and at most 1, or NaN")
         known[np.isnan(known)] = 0
     signed = 0.0 - values if losses is None else values
-    return blank(pulled.size, problem.width)._replace(arm=pulled.astype(np.int32), probability=known, loss=signed)
+    rows = blank(pulled.size, problem.width)._replace(arm=pulled.astype(np.int32), probability=known, loss=signed)
+    if ids is None:
+        return rows
+    if len(keys := [*map(key_of, np.asarray(ids, object).tolist())]) != pulled.size:
+        raise ValueError(f"there are {pulled.size:,} arms but {len(keys):,} ids")
+    return rows._replace(id=np.array(keys, np.uint64), loss=np.where(is_open, np.nan, signed))
 
 
 def one_by_one(update: Callable[..., None], decisions: Decisions, observations: Any) -> list[tuple[int, float, Any]]:
@@ -91,28 +121,33 @@ def refuse_contexts(observations: Any) -> None:
         )
 
 
-def by_arm(name: str, values: Any, n_arms: int) -> Any:
+def by_arm(name: str, values: Any, problem: Problem) -> Any:
     """A dict or a Series is read by its labels, and anything else as it is."""
     if not hasattr(values, "items"):
         return values
-    if (labelled := dict(values.items())).keys() != set(range(n_arms)):
-        raise ValueError(f"the labels of {name} must be the arms 0 to {n_arms - 1}; or give a list, in their order")
-    return [labelled[arm] for arm in range(n_arms)]
+    labelled = dict(values.items())
+    for labels in filter(None, (range(problem.n_arms), problem.arm_names)):
+        if labelled.keys() == set(labels):
+            return [labelled[label] for label in labels]
+    expected = "the arms' names" if problem.arm_names else f"the arms 0 to {problem.n_arms - 1}"
+    raise ValueError(f"the labels of {name} must be {expected}; or give a list, in their order")
 
 
-def mask_of(allowed: ArrayLike | None, n_arms: int, contexts: Contexts | None, observation: object) -> Flags:
-    """The arms that are allowed, and that the context offers."""
-    flags = np.ones(n_arms, bool) if allowed is None else np.asarray(by_arm("allowed", allowed, n_arms))
+def mask_of(allowed: Any, problem: Problem) -> Flags:
+    """From True or False for each arm, or from the names of those that are allowed."""
+    flags, n_arms = (
+        np.asarray(by_arm("allowed", [*allowed] if isinstance(allowed, Set) else allowed, problem)),
+        problem.n_arms,
+    )
+    if flags.ndim == 1 and flags.dtype.kind in "UO" and all(isinstance(each, str) for each in flags.tolist()):
+        named, flags = [*map(problem.arm_number, flags.tolist())], np.zeros(n_arms, bool)
+        flags[named] = True
     # Gymnasium's masks are int8. Any other numbers might be meant as a list of arms.
     if flags.shape != (n_arms,) or not (flags.dtype == bool or (flags.dtype == np.int8 and {*flags} <= {0, 1})):
         raise ValueError(
-            f"allowed must hold True or False for each of the {n_arms} arms, not {flags.dtype} of shape {flags.shape}"
+            f"allowed must hold True or False for each of the {n_arms} arms, or some of their names; "
+            f"not {flags.dtype} of shape {flags.shape}"
         )
-    if not flags.any():
+    if True not in flags.tolist():
         raise ValueError("no arm is allowed; allow at least one")
-    if not (contexts and contexts.offered):
-        return flags.astype(bool)
-    flags = flags.astype(bool) & contexts.masks(n_arms)[context := contexts.position(observation)]
-    if not flags.any():
-        raise ValueError(f"no arm is allowed of those that the context {contexts.names[context]!r} offers")
-    return flags
+    return flags.astype(bool)

@@ -14,11 +14,12 @@ class Decisions(NamedTuple):
     """Decisions in order, as columns.
 
     Attributes:
-        context: The position of each one's context; 0 where the agent does not learn contexts apart.
+        context: The position of each one's context; 0 where that is unknown.
         arm: The arm that was pulled.
         probability: With which that arm was drawn; NaN if the agent was not told.
         loss: NaN while the decision is pending.
         features: A row for each, which is empty if the problem has none, and NaN while the decision is pending.
+        id: As 64 bits; 0 for a decision that has none. `Agent.decision_table` has the text.
 
     Examples:
         >>> from agents import Uniform
@@ -33,10 +34,15 @@ class Decisions(NamedTuple):
     probability: Floats
     loss: Floats
     features: Floats
+    id: Integers
 
     def rows(self, index: Any) -> "Decisions":
         """Some of the decisions, by a slice or by their places."""
         return Decisions(*[column[index] for column in self])
+
+    def followed_by(self, *later: "Decisions") -> "Decisions":
+        """A copy of these and of those, as one."""
+        return Decisions(*map(np.concatenate, zip(self, *later, strict=True)))
 
 
 class Log:
@@ -91,4 +97,6 @@ class Log:
 
 def blank(size: int, width: int) -> Decisions:
     """So many rows of zeros, with `width` features."""
-    return Decisions._make([*(np.zeros(size, kind) for kind in ("i4", "i4", "f8", "f8")), np.zeros((size, width))])
+    return Decisions._make(
+        [*(np.zeros(size, kind) for kind in ("i4", "i4", "f8", "f8")), np.zeros((size, width)), np.zeros(size, "u8")]
+    )

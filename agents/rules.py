@@ -11,7 +11,6 @@ import pickle
 import types
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from os import PathLike
 from typing import Any, Self, overload
 
 import cloudpickle
@@ -25,7 +24,7 @@ from risk_envs.values import Value
 from . import rollouts
 from ._kernels.loops import Rule
 from .adapters.options import take_adapter_options
-from .agent import Agent, problem_of
+from .agent import Agent, Target, problem_of
 from .learners.compiled import CompiledLearner, Program
 from .learners.user import FrozenRule, UserLearner
 from .needs import ANY_REGRET, REGRET, Need, Unsuited
@@ -69,10 +68,10 @@ class RuleAgent(Agent):
         self._require(self.problem, *self.needs)
         return CompiledLearner(self.problem, self.seed, partial(self._program, **self._options))
 
-    def _save(self, path: str | PathLike[str], agent: Agent) -> None:
+    def _save(self, target: Target, agent: Agent, overwrite: bool) -> None:
         if (name := name_of(type(self))) is None or (self._adapter_options and agent is not self):
-            return super()._save(path, agent)
-        return files.save(path, name, agent)
+            return super()._save(target, agent, overwrite)
+        return files.save(target, name, agent, overwrite)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self.options.items())})"
@@ -89,12 +88,15 @@ class IdentificationAgent(RuleAgent):
         with self._exclusive:
             return self._own_learner.at(0).is_done()
 
-    def recommend(self, observation: object = None) -> Answer:
+    def recommend(self, observation: object = None, allowed: object = None) -> Answer:
         """An arm; a list of them if m > 1; None if none is feasible. Before `done`, only a guess.
 
         Args:
             observation: Unused.
+            allowed: Refused.
         """
+        if allowed is not None:
+            self._refuse_if_identifying("take a mask")
         with self._exclusive:
             named = self._own_learner.at(0).answer().tolist()
             if self.done and len(named) != self.problem.m and (named or not self.problem.constraint):

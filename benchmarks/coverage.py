@@ -9,13 +9,13 @@ from risk_bench import compare
 from risk_bench.records import Records
 from risk_bench.report import summaries
 from risk_bench.report.best_arm import BestArm
-from risk_bench.report.resampling import Resampled
 from risk_bench.report.statistics import mean_interval
 from risk_bench.report.tables import Table, markdown
 from risk_envs import RiskBanditEnv
 from risk_envs.arms import Arm, Bernoulli, Constant, Empirical, Exponential, Gaussian, LogNormal, Lomax, Mixture, as_arm
 from risk_envs.instances.flights import flights
 from risk_envs.measures import Measure, as_measure
+from risk_envs.resampling import Resampled
 
 SEEDS, TRIALS = (5, 20, 100), 400
 LAWS: dict[str, Arm] = {

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .data import read_arms
     from .evaluation import Evaluation, evaluate
     from .inspection import inspect
+    from .offline.evaluation import LogEvaluation, evaluate_log
     from .report.inspection import Inspection
     from .results import Results
     from .studies.comparison import AgentFailed, compare
@@ -20,10 +21,12 @@ __all__ = [
     "Evaluation",
     "Inspection",
     "Leaderboard",
+    "LogEvaluation",
     "Results",
     "Sweep",
     "compare",
     "evaluate",
+    "evaluate_log",
     "inspect",
     "leaderboard",
     "read_arms",
@@ -35,10 +38,12 @@ _HOMES = {
     "Evaluation": ".evaluation",
     "Inspection": ".report.inspection",
     "Leaderboard": ".studies.leaderboard",
+    "LogEvaluation": ".offline.evaluation",
     "Results": ".results",
     "Sweep": ".studies.sweep",
     "compare": ".studies.comparison",
     "evaluate": ".evaluation",
+    "evaluate_log": ".offline.evaluation",
     "inspect": ".inspection",
     "leaderboard": ".studies.leaderboard",
     "read_arms": ".data",

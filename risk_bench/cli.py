@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, CycloptsError, Parameter, Token
 
@@ -265,6 +265,36 @@ def inspect(
 
     terminal.show(
         "", inspection.inspect(env, risk=risk, cluster=cluster, support=support, **reading.options()).tables()
+    )
+
+
+@app.command
+def evaluate_log(
+    table: str,
+    /,
+    *,
+    policy: Annotated[list[str], Parameter(alias="--policies")],
+    risk: str = "cvar:0.95",
+    probability: str = "probability",
+    cluster: str | None = None,
+    reading: Reading = _AS_IT_IS,
+) -> None:
+    """Estimate the risk that other policies would have had, from a log of decisions with their probabilities.
+
+    Args:
+        table: The log: text, xlsx or Parquet.
+        policy: One or more: an arm's name, the file of a saved agent, or MODULE:FUNCTION.
+        risk: A measure such as cvar:0.95.
+        probability: The column of the probabilities with which the arms were drawn.
+        cluster: The column that says which rows came together, such as a day's. Those are resampled as one.
+    """
+    from .offline import evaluation, policies
+    from .report import terminal
+
+    given: Any = {name: value for name, value in reading.options().items() if value is not None}
+    named = {text: policies.of_text(text) for text in policy}
+    terminal.show(
+        "", evaluation.evaluate_log(table, named, risk, probability=probability, cluster=cluster, **given).tables()
     )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 import numpy as np
 
-from risk_envs import checks
+from risk_envs import checks, resampling
 from risk_envs.arms import Arm, Empirical
 from risk_envs.checks import Flags, Floats
 from risk_envs.envs.layers import GymEnv, GymStep, layers
@@ -21,7 +21,7 @@ from wrappers.episode_risk import EpisodeRisk, limit_of
 from wrappers.risk_reward import RiskReward
 from wrappers.stack import loss_behind
 
-from .report import resampling, tables
+from .report import tables
 from .run.copying import borrowed
 
 if TYPE_CHECKING:

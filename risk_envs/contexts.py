@@ -4,7 +4,7 @@ import operator
 import reprlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -141,3 +141,11 @@ def as_contexts(given: ContextsLike) -> Contexts:
         given = map(str, range(checks.integer("the number of contexts", given, 1, checks.MAX_CONTEXTS)))
     listed = tuple(given)
     return Contexts(listed, tuple(1 / len(listed) for _ in listed))
+
+
+def offering(contexts: Contexts, offered: Mapping[str, Iterable[int]], n_arms: int) -> Contexts:
+    """The contexts, of which those named offer only these arms."""
+    arms = list(contexts.offered or [tuple(range(n_arms))] * len(contexts))
+    for name, listed in offered.items():
+        arms[contexts.position(str(name))] = tuple(sorted(set(listed)))
+    return replace(contexts, offered=tuple(arms))

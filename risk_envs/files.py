@@ -25,9 +25,7 @@ def as_path(name: str, path: object) -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is completely on disk. Links and permissions stay."""
-    target = path.resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"{path} cannot be written: there is no folder {target.parent}")
+    target = _in_a_folder(path)
     remove_abandoned_drafts(target.parent, glob.escape(target.name))
     draft = target.with_name(f".{target.name}.{threading.get_native_id()}.{os.getpid()}.draft")
     try:
@@ -42,6 +40,22 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         _sync_folder(target.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process or thread holds this, for that file. The system frees it if its holder dies."""
+    from filelock import FileLock  # which environments need not import
+
+    target = _in_a_folder(path)
+    with FileLock(target.with_name(f".{target.name}.lock")):
+        yield
+
+
+def _in_a_folder(path: Path) -> Path:
+    if not (target := path.resolve()).parent.is_dir():
+        raise FileNotFoundError(f"{path} cannot be written: there is no folder {target.parent}")
+    return target
 
 
 def sync(file: BinaryIO) -> None:

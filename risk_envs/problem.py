@@ -2,13 +2,15 @@
 
 import copy
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import checks
-from .contexts import Contexts, ContextsLike, as_contexts
+from . import checks, names
+from .contexts import Contexts, ContextsLike, as_contexts, offering
 from .features import Features, FeaturesLike, as_features
 from .measures import Measure, as_measure
 
@@ -21,7 +23,7 @@ class Problem:
     """A bandit problem, without its ground truth.
 
     Args:
-        n_arms: The number of arms.
+        n_arms: The number of arms, or their names.
         risk: The measure to minimise, or its text form.
         horizon: The number of pulls, if known. A fixed budget is a horizon.
         support: Bounds on every arm's losses.
@@ -35,10 +37,14 @@ class Problem:
         contexts: If one is observed before each pull: their number, their names, or a dict from those to probabilities.
         features: If a vector of them is observed instead: their number, their names, or a dict from each name to its
             categories, or to None if it is numeric.
+        offered: A dict from a context to the arms that it offers, by name or by number. Any other offers all.
+        arm_names: The arms' names, if their number is given. They play no part in whether two problems are equal.
 
     Examples:
         >>> Problem(3, "cvar:0.9", contexts=["day", "night"]).contexts.shares
         (0.5, 0.5)
+        >>> Problem(["bus", "car"], "mean", contexts=["day", "night"], offered={"night": ["car"]}).contexts.offered
+        ((0, 1), (1,))
     """
 
     n_arms: int
@@ -54,10 +60,11 @@ class Problem:
     limit: float | None
     contexts: Contexts | None = None
     features: Features | None = None
+    arm_names: tuple[str, ...] | None = field(default=None, compare=False)
 
     def __init__(
         self,
-        n_arms: int,
+        n_arms: int | Iterable[str],
         risk: Measure | str,
         horizon: int | None = None,
         support: tuple[float, float] = (-math.inf, math.inf),
@@ -71,7 +78,13 @@ class Problem:
         limit: float | None = None,
         contexts: ContextsLike | None = None,
         features: FeaturesLike | None = None,
+        offered: Mapping[str, Iterable[int | str]] | None = None,
+        arm_names: Iterable[str] | None = None,
     ) -> None:
+        if isinstance(n_arms, Iterable) and not isinstance(n_arms, str) and getattr(n_arms, "shape", None) != ():
+            n_arms = len(arm_names := _checked_names(n_arms))
+        elif arm_names is not None and len(arm_names := _checked_names(arm_names)) != n_arms:
+            arm_names = None  # as after dataclasses.replace(problem, n_arms=...)
         support = checks.support(support)
         listed = None if outcomes is None else tuple(np.unique(checks.vector("outcomes", outcomes)).tolist())
         if listed:
@@ -91,7 +104,13 @@ class Problem:
             limit=None if limit is None else checks.number("limit", limit),
             contexts=None if contexts is None else as_contexts(contexts),
             features=None if features is None else as_features(features),
+            arm_names=arm_names,
         )
+        if offered is not None:
+            if not self.contexts:
+                raise ValueError("offered says which arms each context has, so it needs contexts")
+            numbers = {name: [*map(self.arm_number, arms)] for name, arms in offered.items()}
+            vars(self)["contexts"] = offering(self.contexts, numbers, self.n_arms)
         if self.features and self.contexts:
             raise ValueError("a problem has contexts or features; give the contexts as one categorical feature")
         if self.contexts:
@@ -119,10 +138,23 @@ class Problem:
         """The length of its vector of features; 0 if it has none."""
         return self.features.width if self.features else 0
 
+    def arm_number(self, arm: object) -> int:
+        """The number of an arm that is given by its name, as text, or by that number."""
+        if not isinstance(arm, str):
+            return checks.integer("the arm", arm, 0, self.n_arms - 1)
+        if arm not in self._arm_numbers:
+            raise names.unknown("arm", str(arm), self._arm_numbers)
+        return self._arm_numbers[arm]
+
+    @cached_property
+    def _arm_numbers(self) -> dict[str, int]:
+        return {name: arm for arm, name in enumerate(self.arm_names or map(str, range(self.n_arms)))}
+
     def within_context(self, n_arms: int, horizon: int | None) -> "Problem":
         """The problem of a learner that has some of the arms and steps, and no contexts. Nothing is checked again."""
         part = copy.copy(self)
-        vars(part).update(n_arms=n_arms, horizon=horizon, contexts=None)
+        vars(part).update(n_arms=n_arms, horizon=horizon, contexts=None, arm_names=None)
+        vars(part).pop("_arm_numbers", None)
         return part
 
     def check_choice(self) -> None:
@@ -134,3 +166,12 @@ class Problem:
         """Raise unless the budget reaches beyond one pull of each arm."""
         if self.horizon is not None and self.horizon <= self.n_arms:
             raise ValueError(f"the budget must exceed the number of arms, {self.n_arms}, but is {self.horizon}")
+
+
+def _checked_names(given: Iterable[str]) -> tuple[str, ...]:
+    listed = tuple(given)
+    if isinstance(given, Set) or not all(isinstance(name, str) for name in listed):
+        raise TypeError("the arms' names must be a list of texts, since a number is an arm's position")
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"two arms are named {str(max(listed, key=listed.count))!r}")
+    return tuple(map(str, listed))

@@ -6,6 +6,7 @@ from .c_functions import (
     call_sample_function,
     compiled_curve,
     compiled_routine,
+    curve_function,
     python_routine,
     sample_function,
 )

@@ -60,6 +60,16 @@ def sample_function(name: str, function: Kernel) -> int:
     return _c_function(name, build, _OF_A_SAMPLE).address
 
 
+def curve_function(name: str, function: Kernel) -> int:
+    """The address of a built-in `f(numbers, x)`, for `call_curve`."""
+
+    def build() -> Kernel:
+        inner = spliced(function)
+        return lambda x, numbers, count: inner(numba.carray(numbers, count), x)
+
+    return _c_function(name, build, _CURVE).address
+
+
 def compiled_routine(formula: Formula) -> Any:
     """The formula's `risk`, as an object with an `address`; None if numba refuses it."""
 

@@ -22,7 +22,7 @@ from .._compiler import (
 from . import pending, variates
 from .loss_buffer import Blocks, next_loss
 from .rollout import Part, Rollout, known_before
-from .statistics import NO_ARM, PAUSED, STOPPED, add_loss, history_at
+from .statistics import NO_ARM, PAUSED, STOPPED, add_loss, history_at, watch
 from .types import State
 
 PAUSE, PENDING = 1, 2
@@ -117,7 +117,7 @@ def _learning(observe: Kernel) -> Kernel:
         if total.status != STOPPED:
             observe(history_at(parts), arm, loss, options)
         total.observed = total.steps
-        return total.status == PAUSED
+        return watch(parts.stats, arm, loss) | (total.status == PAUSED)
 
     return learn
 

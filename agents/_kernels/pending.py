@@ -8,6 +8,7 @@ import math
 from risk_envs.checks import Flags, Integers
 
 from .._compiler import inlined
+from . import variates
 from .statistics import NO_ARM, Statistics, lowest_score
 
 FORBIDDEN, CAPPED = 1, 2
@@ -77,6 +78,24 @@ def accept(stats: Statistics, arm: int) -> int:
             record.score = -record.pulls if record.pulls else -math.inf
         return lowest_score(stats)
     return arm
+
+
+@inlined
+def draw(stats: Statistics, picks: Integers, explore: float) -> tuple[int, float]:
+    """An arm and its probability: the share `explore` goes to the allowed arms, and the rest to the `picks`."""
+    allowed = repeats = 0
+    for record in stats.arms:
+        allowed += record.masked != FORBIDDEN
+    if variates.uniform(stats.rng) < explore:
+        arm, left = -1, variates.below(stats.rng, allowed) + 1
+        while left:
+            arm += 1
+            left -= stats.arms[arm].masked != FORBIDDEN
+    else:
+        arm = int(picks[variates.below(stats.rng, picks.size)])
+    for pick in picks:
+        repeats += pick == arm
+    return arm, 1.0 if allowed == 1 else (1 - explore) * repeats / picks.size + explore / allowed
 
 
 @inlined

@@ -36,7 +36,8 @@ class Rollout(NamedTuple):
 
     def decisions(self) -> Decisions:
         """Views of its columns."""
-        return Decisions(self.regimes, self.arms, np.broadcast_to(0.0, self.arms.shape), self.losses, self.features)
+        probabilities, ids = (np.broadcast_to(zero, self.arms.shape) for zero in (0.0, np.uint64(0)))
+        return Decisions(self.regimes, self.arms, probabilities, self.losses, self.features, ids)
 
 
 class Part(NamedTuple):

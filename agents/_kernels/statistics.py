@@ -9,7 +9,7 @@ from risk_envs import Problem
 from risk_envs.checks import Floats, Integers
 from risk_envs.ties import RELATIVE_TOLERANCE
 
-from .._compiler import Pointer, inlined, pointee, pointer_maker, spliced
+from .._compiler import Pointer, call_curve, inlined, pointee, pointer_maker, spliced
 from ..log import Log
 from . import variates
 from .types import Records, RngState
@@ -18,13 +18,18 @@ NO_ARM = -1
 RUNNING, PAUSED, STOPPED = range(3)
 """A rule's `status`. It is paused while it waits for Python to do something, and stopped once it has answered."""
 
+CHANGED, WAITED = 1, 2
+"""Why there is an `alarm`."""
+
+_UNWATCHED = np.empty((0, 0))
 _ARM = np.dtype(
     [(name, "i8") for name in ("pulls", "masked", "named")]
     + [(name, "f8") for name in ("mean", "squares", "lowest", "highest", "score", "constraint")]
 )
 _TOTAL = np.dtype(
     [(name, "i8") for name in ("steps", "observed", "status", "redraws", "replay_end", "longest_wait")]
-    + [("lowest", "f8")]
+    + [(name, "i8") for name in ("mixes", "watcher", "due", "alarm")]
+    + [("lowest", "f8"), ("residual", "f8")]
 )
 
 
@@ -35,7 +40,10 @@ class Statistics(NamedTuple):
         arms: A record for each arm. `squares` sums the squared deviations, `named` marks the answer, and `score` and
             `constraint` are scratch for a choice. `masked` is 0 except during a choice.
         total: One record. The rule has `observed` so many of the `steps`, and chooses nothing before `replay_end`.
-            No loss is awaited for more than `longest_wait` steps and a margin.
+            No loss is awaited for more than `longest_wait` steps and a margin. While the caller `mixes` uniform play
+            into a choice, the rule adds none. `watcher` is the address of the test for a change, or 0. That reads the
+            loss, or a `residual` if the rule sets one, and raises the `alarm`; so does reaching the step `due`.
+        watched: Each arm's state in that test.
         features: Those of the choice that is being made.
     """
 
@@ -46,18 +54,17 @@ class Statistics(NamedTuple):
     logged_losses: Floats
     logged_features: Floats
     features: Floats
+    watched: Floats
     rng: RngState
     known_floor: float
 
     @classmethod
     def empty(cls, problem: Problem, log: Log, features: Floats, rng: RngState) -> "Statistics":
-        arms, total = (
-            np.zeros(problem.n_arms, _ARM),
-            np.array([(0, 0, RUNNING, 0, 0, problem.horizon or 10**5, math.inf)], _TOTAL),
-        )
+        arms = np.zeros(problem.n_arms, _ARM)
+        total = np.array([(0, 0, RUNNING, 0, 0, problem.horizon or 10**5, 0, 0, 0, 0, math.inf, math.nan)], _TOTAL)
         arms["lowest"], arms["highest"] = math.inf, -math.inf
         logged = log.columns.arm, log.columns.loss, log.columns.features
-        return cls(arms, total, log.pending, *logged, features, rng, problem.support[0])
+        return cls(arms, total, log.pending, *logged, features, _UNWATCHED, rng, problem.support[0])
 
     @property
     def steps(self) -> int:
@@ -66,6 +73,10 @@ class Statistics(NamedTuple):
     @property
     def status(self) -> int:
         return self.total.item(0)[2]
+
+    @property
+    def alarm(self) -> int:
+        return self.total.item(0)[-3]
 
 
 class HistoryPointer(Pointer):
@@ -101,6 +112,17 @@ def add_loss(stats: Statistics, arm: int, loss: float) -> None:
     record.mean += deviation * (1 / record.pulls)
     record.squares += deviation * (loss - record.mean)
     record.lowest, record.highest = min(record.lowest, loss), max(record.highest, loss)
+
+
+@spliced
+def watch(stats: Statistics, arm: int, loss: float) -> bool:
+    """After each loss. Returns whether there is an alarm, on which Python must act before anything else is learnt."""
+    total = stats.total[0]
+    if total.watcher:
+        row, value = stats.watched[arm], loss if math.isnan(total.residual) else total.residual
+        has_changed = call_curve(total.watcher, (value, row.ctypes, row.size))
+        total.alarm = CHANGED if has_changed else WAITED * (total.steps == total.due)
+    return total.alarm != 0
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Adapters give any agent one learner for each context, or a sliding window. They offer the methods of a `Learner`."""
+"""Adapters give any agent one learner for each context, a window, or restarts. They stand in for a `Learner`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,7 +15,12 @@ _WAYS = ("apart", "ignore")
 
 
 def adapted(
-    factory: Callable[..., Any], problem: Problem, seed: int, window: int | None = None, contexts: str = "apart"
+    factory: Callable[..., Any],
+    problem: Problem,
+    seed: int,
+    window: int | None = None,
+    contexts: str = "apart",
+    detect: bool = False,
 ) -> tuple[PerContext | SlidingWindow, dict[str, Any]]:
     """The adapters around the agents that a factory makes, and their checked options."""
     if contexts not in _WAYS:
@@ -23,5 +28,8 @@ def adapted(
     window = None if window is None else checks.integer("window", window, 2, checks.MAX_HORIZON)
     horizon = min(filter(None, (problem.horizon, window)), default=None)
     told = replace(problem, horizon=horizon, contexts=problem.contexts if contexts == "apart" else None)
-    (learners := PerContext(partial(as_learner, factory), told, seed)).at(0)  # so that a refusal comes now
-    return SlidingWindow(learners, window) if window else learners, {"window": window, "contexts": contexts}
+    (learners := PerContext(partial(as_learner, factory), told, seed, detect := checks.flag("detect", detect))).at(
+        0
+    )  # so that a refusal comes now
+    options = {"window": window, "contexts": contexts} | ({"detect": True} if detect else {})
+    return SlidingWindow(learners, window) if window else learners, options

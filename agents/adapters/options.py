@@ -1,4 +1,4 @@
-"""The options `window=` and `contexts=`, which every regret agent takes without naming them."""
+"""The options `window=`, `contexts=` and `detect=`, which every regret agent takes without naming them."""
 
 import inspect
 from abc import ABCMeta
@@ -8,7 +8,7 @@ from typing import Any
 
 from ..needs import Unsuited
 
-ADAPTER_OPTIONS = ("window", "contexts")
+ADAPTER_OPTIONS = ("window", "contexts", "detect")
 
 
 def take_adapter_options(
@@ -17,9 +17,9 @@ def take_adapter_options(
     """Remove them from the keywords, unless the factory has parameters of those names. None if no adapter is needed."""
     given = [name for name in ADAPTER_OPTIONS if name in keywords and name not in inspect.signature(factory).parameters]
     has_contexts = getattr(problem, "contexts", None) is not None
-    if has_contexts and sees_contexts and given == ["window"]:
+    if has_contexts and sees_contexts and given and "contexts" not in given:
         raise Unsuited(
-            "the agent reads the contexts itself, so no window can be put around it; "
+            "the agent reads the contexts itself, so no window or test for a change can be put around it; "
             "add contexts='apart' to have it made once for each"
         )
     return {name: keywords.pop(name) for name in given} if given or (has_contexts and not sees_contexts) else None

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ class PerContext:
     Args:
         make: `make(problem, seed)` returns a learner.
         problem: Without contexts if all decisions are to go to one learner.
+        detects: Whether each learner restarts when the law of one of its arms changes.
         first: The number of earlier decisions that a window has dropped, when there were `n_old_arms` arms.
 
     Attributes:
@@ -37,8 +39,15 @@ class PerContext:
     may_await = True
 
     def __init__(
-        self, make: Callable[[Problem, int], Learner], problem: Problem, seed: int, first: int = 0, n_old_arms: int = 0
+        self,
+        make: Callable[[Problem, int], Learner],
+        problem: Problem,
+        seed: int,
+        detects: bool,
+        first: int = 0,
+        n_old_arms: int = 0,
     ) -> None:
+        self.detects = detects
         self.make, self.problem, self.seed, self.first, self.n_old_arms = make, problem, seed, first, n_old_arms
         self.log, self.learners = Log(0, 0, problem.width), dict[int, Learner]()
         self.unanswered: dict[int, int] = {}
@@ -49,6 +58,8 @@ class PerContext:
             arms = np.array(offered[context]) if offered else np.arange(self.problem.n_arms)
             learner = self.make(self.problem.within_context(arms.size, self._horizon(context)), self._seed(context))
             learner.arm_numbers, learner.n_old_arms = arms, int(arms.searchsorted(self.n_old_arms))
+            if self.detects:
+                learner.watch()
             learner.context, self.learners[context] = context, learner
         return self.learners[context].at(0)
 
@@ -65,7 +76,7 @@ class PerContext:
         learner = self.learners.get(context) or self.at(context)
         if (size := log.size) == len(log.columns.arm):
             log.reserve(size + 1)
-        positions, arms, _, losses, features = log.columns
+        positions, arms, _, losses, features, _ = log.columns
         positions[size], arms[size], losses[size] = context, arm, loss
         if self.problem.features is None:
             observation = None
@@ -77,23 +88,44 @@ class PerContext:
         finally:
             log.size += learner.log.size - before
         self._answer(context, 1)
+        if self.detects and learner.stats.alarm:
+            with self._relearning_on_failure([learner]):
+                learner.heed_alarm()
 
     def learn_many(self, decisions: Decisions) -> None:
-        sizes: dict[Learner, int] = {}
+        shares, sizes = [*self._shares(decisions.context)], dict[Learner, int]()
+        with self._relearning_on_failure([learner for learner, _ in shares] * self.detects):
+            try:
+                for learner, places in shares:
+                    sizes[learner], rows = learner.log.size, self._in_own_terms(learner, decisions.rows(places))
+                    (learner.learn_watching if self.detects else learner.learn_many)(rows)
+                self.log.size = self.log.stage(decisions)
+            except BaseException:
+                for learner, size in () if self.detects else sizes.items():
+                    if learner.log.size > size:
+                        learner.rewind(size)
+                raise
+        for learner, places in shares:
+            self._answer(learner.context, decisions.arm[places].size)
+
+    def _in_own_terms(self, learner: Learner, rows: Decisions) -> Decisions:
+        has_all = learner.arm_numbers.size == self.problem.n_arms
+        return rows if has_all else rows._replace(arm=learner.arm_numbers.searchsorted(rows.arm))
+
+    @contextmanager
+    def _relearning_on_failure(self, learners: list[Learner]) -> Iterator[None]:
+        """A learner that has restarted cannot be rewound, but the log has all that it ever learnt."""
         try:
-            for learner, places in self._shares(decisions.context):
-                arms, sizes[learner] = decisions.arm[places], learner.log.size
-                if learner.arm_numbers.size < self.problem.n_arms:
-                    arms = learner.arm_numbers.searchsorted(arms)
-                learner.learn_many(decisions.rows(places)._replace(arm=arms))
-            self.log.size = self.log.stage(decisions)
+            yield
         except BaseException:
-            for learner, size in sizes.items():
-                if learner.log.size > size:
-                    learner.rewind(size)
+            for learner in learners:
+                log, awaited = self.log.decisions(), learner.log.pending.copy()
+                learner.forget()
+                learner.watch()
+                own = log.rows(log.context == learner.context) if self.problem.contexts else log
+                learner.learn_watching(self._in_own_terms(learner, own))
+                learner.await_again(awaited)
             raise
-        for learner, size in sizes.items():
-            self._answer(learner.context, learner.log.size - size)
 
     def follow(self, rollout: Rollout, buffer: LossBuffer, steps: Integers, first: int, known: int) -> Iterator[int]:
         """Each learner takes all its steps at once."""
@@ -115,11 +147,14 @@ class PerContext:
         twin.learners = {context: learner.snapshot() for context, learner in self.learners.items()}
         return twin
 
+    def adopt(self, problem: Problem) -> None:
+        """Take over the arms and the contexts of a problem that has gained one."""
+        contexts = self.problem.contexts and problem.contexts
+        self.problem = replace(self.problem, n_arms=problem.n_arms, contexts=contexts, arm_names=problem.arm_names)
+
     def with_arm(self, problem: Problem) -> Self:
         wider, widened = self.snapshot(), []
-        wider.problem = replace(
-            self.problem, n_arms=problem.n_arms, contexts=self.problem.contexts and problem.contexts
-        )
+        wider.adopt(problem)
         try:
             for context, learner in self.learners.items():
                 numbers = np.append(learner.arm_numbers, problem.n_arms - 1)

@@ -14,7 +14,7 @@ from risk_envs.checks import Flags, Integers
 
 from .._kernels.types import Records
 from ..arguments import one_by_one
-from ..learners.base import Learner
+from ..learners.base import EVERY_ARM, Learner
 from ..log import Decisions
 from ..needs import Unsuited
 from .options import AgentType
@@ -79,6 +79,10 @@ class ThirdParty(Learner):
         else:
             self.agent = self._earlier
 
+    def forget(self) -> None:
+        super().forget()
+        self.remake()
+
     def remake(self) -> None:
         self.agent = self._factory(self.problem, seed=self.seed)
         self._teach(self.log.decisions())
@@ -100,8 +104,10 @@ class ThirdParty(Learner):
         self.agent.seed = seed
         super().reseed(seed)
 
-    def recommend(self) -> int | None:
+    def recommend(self, allowed: Flags = EVERY_ARM) -> int | None:
         self.require_data()
+        if not allowed.all():
+            return super().recommend(allowed)
         if self._is_agent and self._has_features:
             return self.agent.recommend(self.features.copy())
         return self.agent.recommend() if hasattr(self.agent, "recommend") else super().recommend()

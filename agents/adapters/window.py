@@ -60,6 +60,13 @@ class SlidingWindow:
     def snapshot(self) -> "SlidingWindow":
         return SlidingWindow(self.inner.snapshot(), 2 * self._half)
 
+    @property
+    def first(self) -> int:
+        return self.inner.first
+
+    def adopt(self, problem: Problem) -> None:
+        self.inner.adopt(problem)
+
     def with_arm(self, problem: Problem) -> "SlidingWindow":
         return SlidingWindow(self.inner.with_arm(problem), 2 * self._half)
 
@@ -70,7 +77,7 @@ class SlidingWindow:
         """If the log is full. The new learners go on awaiting the pending decisions."""
         if (old := self.inner).log.size >= 2 * self._half:
             dropped = (old.log.size // self._half - 1) * self._half
-            new = PerContext(old.make, old.problem, old.seed, old.first + dropped, old.problem.n_arms)
+            new = PerContext(old.make, old.problem, old.seed, old.detects, old.first + dropped, old.problem.n_arms)
             new.learn_many(old.log.decisions().rows(slice(dropped, None)))
             for context, learner in old.learners.items():
                 if learner.n_pending:

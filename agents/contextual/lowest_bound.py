@@ -11,7 +11,8 @@ from risk_envs.measures import Measure
 from risk_envs.regression import basis, model
 from risk_envs.regression.model import LOCATION, LOG_SCALE, TAIL, VARIANCE, Fit, Model
 
-from .._compiler import inlined, vectorised, with_helpers
+from .._compiler import inlined, kernel, vectorised, with_helpers
+from .._kernels import changes
 from .._kernels.statistics import choices, pause, statistics
 from ..history import History
 from ..rules import CompiledLearner, Program, Rule
@@ -60,7 +61,19 @@ def _choose(history: History, rng: Generator, fit: Fit, scratch: Floats, forcing
     return history.lowest(scores)
 
 
-def _observe(history: History, arm: int, loss: float, fit: Fit) -> None:
+@kernel
+def _residual(fit: Fit, features: Floats, terms: Floats, arm: int, loss: float) -> float:
+    levels = fit.levels[arm, _expand(fit.basis, features, terms)]
+    for term in range(terms.size):
+        terms[term] -= fit.centres[arm, term]
+    location = levels[LOCATION] + _dot(fit.slopes[arm, LOCATION], terms)
+    return (loss - location) * math.exp(-levels[LOG_SCALE] - _dot(fit.slopes[arm, LOG_SCALE], terms))
+
+
+def _observe(history: History, arm: int, loss: float, fit: Fit, scratch: Floats) -> None:
+    stats = statistics(history)
+    if stats.total[0].watcher:  # an arm's losses move with the features that it is chosen for, and its residuals do not
+        stats.total[0].residual = _residual(fit, stats.features, scratch[0], arm, loss)
     if history.pulls(arm) >= fit.due[arm] or history.steps >= fit.due[-1]:
         pause(history)
 
@@ -75,11 +88,14 @@ def program(fitted: Model, forcing: float, objective: Measure | None = None) -> 
         {"fit": fitted.fit, "scratch": np.zeros((2, fitted.fit.basis.groups.size)), "forcing": forcing},
         resume=partial(_renew, fitted),
         objective=objective,
-        estimates=lambda features: fitted.risks(features[None])[0],
+        estimates=fitted.risks,
         needs_room=False,
     )
 
 
 def _renew(fitted: Model, learner: CompiledLearner) -> None:
     log = learner.log.columns.rows(slice(learner.stats.steps))
+    before = fitted.fit.pulls.copy()
     fitted.renew(log.features, log.arm, log.loss, learner.stats.arms["pulls"].copy())
+    for arm in np.flatnonzero(fitted.fit.pulls != before) if learner.restarts and not learner.stats.alarm else ():
+        changes.begin_anew(learner.stats.watched[arm])  # its residuals now have another law

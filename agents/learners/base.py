@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from risk_envs import Problem, checks, ties
 from risk_envs.checks import Flags, Floats, Integers
 from risk_envs.measures import Measure
 
-from .._compiler import Entry, Pinned, pointee, require_compiler, writer
-from .._kernels import pending, variates
-from .._kernels.statistics import NO_ARM, Statistics, add_loss, lowest_score
+from .._compiler import Entry, Pinned, inlined, pointee, require_compiler, writer
+from .._kernels import changes, pending, variates
+from .._kernels.statistics import CHANGED, NO_ARM, Statistics, add_loss, lowest_score, watch
 from .._kernels.types import Records
 from ..log import Decisions, Log
 from ..seeds import KERNEL_KEY, PYTHON_KEY, TIE_KEY, stream
+from .restarts import Restarts
 
 EVERY_ARM = np.zeros(0, bool)
 
@@ -34,12 +35,14 @@ class Learner:
         context: The context that an adapter has made it for.
         features: Those of the choice that is being made.
         n_old_arms: How many of its arms are older than the agent's window.
+        restarts: What it has done about changes, if it watches for any.
         may_await: False only if no choice is pending.
         sole: The arm of a choice that was made with none pending, or NO_ARM. Usually its loss comes next, and no kernel
             need hear of it. Otherwise `at` enters it in the log.
     """
 
-    is_compiled, explores, context, n_old_arms = False, True, 0, 0
+    is_compiled, explores, context, n_old_arms, first = False, True, 0, 0, 0
+    restarts: Restarts | None = None
     _DERIVED: tuple[str, ...] = ("stats", "_pinned_stats")
 
     def __init__(self, problem: Problem, seed: int) -> None:
@@ -103,20 +106,42 @@ class Learner:
                 arm = checks.integer("the chosen arm", arm, 0, self.problem.n_arms - 1)
             self.sole, self.may_await = arm, True
             return arm
-        is_nested, arm = self.at(0).is_choosing, NO_ARM
+        is_nested = self.at(0).is_choosing
         try:
             self.is_choosing = self.may_await = True
             caps = explores and self.explores and (in_batch or self.log.size > 0)
             _RESTRICT.call(self._pinned_stats, allowed, bool(caps), self.n_old_arms)
-            while arm == NO_ARM:
-                arm = checks.integer("the chosen arm", ask(), 0, self.problem.n_arms - 1)
-                arm = _ACCEPT.call(self._pinned_stats, arm, is_nested)
-            return arm
+            return self._accepted(ask, is_nested)
         except BaseException:
             self.stats.arms["masked"] = 0
             raise
         finally:
             self.is_choosing = is_nested
+
+    def draw(
+        self, ask: Callable[[], int], allowed: Flags, explores: bool, n_picks: int, explore: float, mixes: bool
+    ) -> tuple[int, float]:
+        """As `choose`, but the rule's `n_picks` make a distribution. Returns the arm, and its probability."""
+        picks, pinned = np.empty(n_picks, np.int64), self.at(0)._pinned_stats
+        try:
+            self.is_choosing = self.may_await = True
+            _BEGIN_DRAW.call(pinned, allowed, bool(explores and self.explores), self.n_old_arms, mixes)
+            for place in range(n_picks):
+                picks[place] = self._accepted(ask, True)
+            return _DRAW.call(self._pinned_stats, picks, explore)
+        except BaseException:
+            self.stats.arms["masked"] = self.stats.total["mixes"] = 0
+            raise
+        finally:
+            self.is_choosing = False
+
+    def _accepted(self, ask: Callable[[], int], is_nested: bool) -> int:
+        arm = NO_ARM
+        while arm == NO_ARM:
+            if type(arm := ask()) is not int or not 0 <= arm < self.problem.n_arms:
+                arm = checks.integer("the chosen arm", arm, 0, self.problem.n_arms - 1)
+            arm = _ACCEPT.call(self._pinned_stats, arm, is_nested)
+        return arm
 
     def choose_many(self, n: int, observation: object, allowed: Flags) -> Integers:
         """A whole batch, by the learner's own rule."""
@@ -141,21 +166,47 @@ class Learner:
             raise
 
     def learn_many(self, decisions: Decisions) -> None:
-        """Take in checked decisions: all of them, or none."""
+        """Take in checked decisions: all of them, or none. Only an alarm stops it short."""
         size = self.log.size
         try:
             self.reserve(size + decisions.arm.size)
-            self._replay(end := self.log.stage(decisions))
-            self.log.size = end
+            self._replay(self.log.stage(decisions))
+            self.log.size = end = self.stats.steps
         except BaseException:
             self.rewind(size)
             raise
         _SETTLE.call(self._pinned_stats, size, end if self.n_pending else size)
 
+    def watch(self) -> None:
+        """From now on, raise an alarm when an arm's law changes. The caller must `heed_alarm` after every loss."""
+        self.restarts, self._is_dirty = Restarts(), True
+
+    def heed_alarm(self) -> None:
+        """If there is one, forget what `Restarts` says, and learn the rest anew."""
+        if self.restarts and (alarm := self.at(0).stats.alarm):
+            log, awaited = self.log.decisions(), self.log.pending.copy()
+            alarmed = self.stats.watched[log.arm[-1]] if alarm == CHANGED else None
+            self.restarts, kept = self.restarts.after(log.arm, self.problem.n_arms, alarmed)
+            self.forget()
+            self.learn_watching(log.rows(kept))
+            self.await_again(awaited)
+
+    def learn_watching(self, decisions: Decisions) -> None:
+        """As `learn_many`, and heed each alarm on the way."""
+        while decisions.arm.size:
+            size = self.log.size
+            self.learn_many(decisions.rows(slice(2**14)))  # so that many alarms do not each copy all the rest
+            decisions = decisions.rows(slice(self.log.size - size, None))
+            self.heed_alarm()
+
+    def forget(self) -> None:
+        """Empty the log, but for the pending choices."""
+        self.log.size, self._is_dirty = 0, True
+
     def rewind(self, size: int) -> None:
         """Undo the last `learn_many`, before which the log had this size."""
         self.log.size, self._is_dirty = size, True
-        self.log.columns.probability[size:] = 0
+        self.log.columns.probability[size:] = self.log.columns.id[size:] = 0
 
     def await_again(self, awaited: Records) -> None:
         """Take over the `pending` of another log."""
@@ -163,6 +214,9 @@ class Learner:
 
     def count_choices(self, learner: "Learner", count: int) -> None:
         """Only the adapter for contexts needs to know."""
+
+    def adopt(self, problem: Problem) -> None:
+        """Only the adapter for contexts needs to know of a new one."""
 
     def snapshot(self) -> Self:
         """A copy with a log of its own."""
@@ -184,12 +238,28 @@ class Learner:
         for name in ("generator", "tie_ranks"):
             vars(self).pop(name, None)
 
-    def recommend(self) -> int | None:
-        """The arm of lowest estimated risk, among those that look feasible and of which enough is known."""
-        self.require_data()
-        pulls = self.stats.arms["pulls"]
-        arms = self.seemingly_feasible(np.flatnonzero(~pending.is_unknown(pulls, pulls.max())))
+    def recommend(self, allowed: Flags = EVERY_ARM) -> int | None:
+        """The allowed arm of lowest estimated risk, among those that look feasible and of which enough is known."""
+        arms = self.candidates(allowed)
         return int(self.ranked(arms, self.estimates(self.objective, arms))[0]) if arms.size else None
+
+    def recommend_many(self, features: Floats, allowed: Flags) -> Integers | None:
+        """For each row of features, if the rule has a model that has been fitted."""
+        arms, pieces = self.candidates(allowed), np.array_split(features, len(features) // 2048 + 1)
+        if (first := self.risks_given(features[:1])) is None or np.isinf(first[0, arms]).all():
+            return None
+        return arms[np.concatenate([cast(Floats, self.risks_given(each))[:, arms].argmin(axis=1) for each in pieces])]
+
+    def candidates(self, allowed: Flags) -> Integers:
+        """The arms that may be recommended."""
+        self.require_data()
+        if not (pulls := self.stats.arms["pulls"] * (allowed if allowed.size else 1)).any():
+            raise ValueError("there are no data to recommend an arm by: no allowed arm has had a loss")
+        return self.seemingly_feasible(np.flatnonzero(~pending.is_unknown(pulls, pulls.max())))
+
+    def risks_given(self, features: Floats) -> Floats | None:
+        """For each row of features each arm's estimate, infinite if it has none yet; None without a model."""
+        return None
 
     def seemingly_feasible(self, arms: Integers) -> Integers:
         """The arms, among these, whose losses so far meet the problem's constraint."""
@@ -217,15 +287,22 @@ class Learner:
         if size > self.at(0)._room:
             self._is_dirty = True
             self.log.reserve(size)
-            _, arms, _, losses, features = self.log.columns
+            _, arms, _, losses, features, _ = self.log.columns
             self._use(self.stats._replace(logged_arms=arms, logged_losses=losses, logged_features=features), True)
             self._is_dirty = False
 
     def _rebuild(self) -> None:
         self._is_dirty = True
         self.log.reserve(_first_capacity(self.problem))
-        self._use(Statistics.empty(self.problem, self.log, self.features, self.rng), False)
+        stats = Statistics.empty(self.problem, self.log, self.features, self.rng)
+        if self.restarts:
+            stats = stats._replace(watched=changes.new_rows(self.problem.n_arms))
+            stats.total["watcher"], stats.total["due"] = changes.watcher(), self.restarts.due
+        self._use(stats, False)
         self._replay(self.log.size)
+        while self.stats.steps < self.log.size:  # a new arm has moved the test, which had passed these losses
+            self.stats.total["alarm"] = 0
+            self._replay(self.log.size)
         self._is_dirty = False
 
     def _use(self, stats: Statistics, has_grown: bool) -> None:
@@ -259,6 +336,19 @@ def _restrict(pinned: Pinned, allowed: Flags, caps: bool, n_old_arms: int) -> No
         pending.cap_unknown_arms(pointee(pinned), n_old_arms)
 
 
+def _begin_draw(pinned: Pinned, allowed: Flags, caps: bool, n_old_arms: int, mixes: bool) -> None:
+    _restrict_within(pinned, allowed, caps, n_old_arms)
+    pointee(pinned).total[0].mixes = mixes
+
+
+def _draw(pinned: Pinned, picks: Integers, explore: float) -> tuple[int, float]:
+    arm, probability = pending.draw(stats := pointee(pinned), picks, explore)
+    pending.await_loss(stats, arm)
+    pending.unmask(stats)
+    stats.total[0].mixes = 0
+    return arm, probability
+
+
 def _accept(pinned: Pinned, arm: int, is_nested: bool) -> int:
     arm = pending.accept(pointee(pinned), arm)
     if arm != NO_ARM and not is_nested:
@@ -269,6 +359,7 @@ def _accept(pinned: Pinned, arm: int, is_nested: bool) -> int:
 
 def _update(pinned: Pinned, arm: int, loss: float) -> bool:
     add_loss(pointee(pinned), arm, loss)
+    watch(pointee(pinned), arm, loss)
     pending.settle(pointee(pinned), arm)
     return pointee(pinned).pending[-1].count > 0
 
@@ -277,6 +368,8 @@ def _replay(pinned: Pinned, end: int) -> None:
     stats = pointee(pinned)
     for step in range(stats.total[0].steps, end):
         add_loss(stats, stats.logged_arms[step], stats.logged_losses[step])
+        if watch(stats, stats.logged_arms[step], stats.logged_losses[step]):
+            return
 
 
 def _settle(pinned: Pinned, start: int, end: int) -> None:
@@ -285,6 +378,8 @@ def _settle(pinned: Pinned, start: int, end: int) -> None:
 
 
 _WRITE, _LOWEST = writer("statistics"), Entry("lowest", lambda pinned: lowest_score(pointee(pinned)), brief=True)
-_RESTRICT, _ACCEPT, _UPDATE, _REPLAY, _SETTLE = (
-    Entry(kernel.__name__, kernel, brief=True) for kernel in (_restrict, _accept, _update, _replay, _settle)
+_restrict_within = inlined(_restrict)
+_RESTRICT, _BEGIN_DRAW, _DRAW, _ACCEPT, _UPDATE, _REPLAY, _SETTLE = (
+    Entry(kernel.__name__, kernel, brief=True)
+    for kernel in (_restrict, _begin_draw, _draw, _accept, _update, _replay, _settle)
 )

@@ -38,7 +38,7 @@ class Program(NamedTuple):
         called: Which of the history's `risk_of`, `constraint_of` and `kinf` it calls.
         resume: Called with the learner whenever the rule has paused.
         objective: The measure that it minimises, if that is not the problem's.
-        estimates: Each arm's estimate of that measure given a vector of features, if the rule has a model of it.
+        estimates: Each arm's estimate of that measure given each row of features, if the rule has a model of it.
         contenders: A live view of which arms it may yet name.
         needs_room: False if its state does not grow with the log, so that it is never set up anew for more room.
     """
@@ -90,8 +90,11 @@ class CompiledLearner(Learner):
         return self.ranked(arms, self.estimates(self.problem.risk, arms))[: self.problem.m]
 
     def estimates(self, measure: Measure, arms: Integers) -> Floats:
-        given = self.program.estimates(self.features)[arms] if self.program.estimates else None
-        return super().estimates(measure, arms) if given is None or np.isinf(given).all() else given
+        given = self.risks_given(self.features[None]) if measure is self.objective else None
+        return super().estimates(measure, arms) if given is None or np.isinf(given[0, arms]).all() else given[0, arms]
+
+    def risks_given(self, features: Floats) -> Floats | None:
+        return self.program.estimates(features) if self.program.estimates else None
 
     def start_rule(self, has_grown: bool = False) -> None:
         """Set the rule up anew. It takes over the old state if that is only to have more room."""
@@ -162,16 +165,20 @@ class CompiledLearner(Learner):
         """Take these steps of a rollout from `first` on, and learn those before `known`. Yields the steps taken."""
         earlier, arms, cursor = self.log.size, self.arm_numbers, np.array([steps.searchsorted(first), NO_ARM])
         part = Part(steps, earlier, arms, arms.searchsorted(np.arange(arms[-1] + 1)), self.n_old_arms, known, cursor)
-        self.reserve(size := earlier + int(steps.searchsorted(known)))
+        self.reserve(earlier + (last := int(steps.searchsorted(known))))
         self.may_await = True
         for start, end in self.stretches(min(cursor.item(0), steps.size - 1), steps.size):
             with self._in_kernel():
-                while cursor[0] < end or (end == steps.size and self.log.size < size):
+                while cursor[0] < end or (end == steps.size and self.log.size < part.earlier + last):
                     slot = self.program.rule.follow.call(self._pinned, rollout, part, end)
                     self._resume()
                     self.log.size = self.stats.steps
                     if slot != NO_ARM:
                         buffer.refill(slot)
+                    elif self.restarts:
+                        learnt = self.log.size - part.earlier
+                        self.heed_alarm()
+                        part = part._replace(earlier=self.log.size - learnt)
             yield end - start
 
     def stretches(self, start: int, last: int) -> Iterator[tuple[int, int]]:
@@ -195,7 +202,7 @@ class CompiledLearner(Learner):
         self.start_rule(has_grown)
 
     def _replay(self, end: int) -> None:
-        while self.stats.steps < end:
+        while self.stats.steps < end and not self.stats.alarm:
             self.program.rule.replay.call(self._pinned, end)
             self._resume()
 

@@ -93,7 +93,9 @@ class UserLearner(CompiledLearner):
         if self.is_compiled or len(self.rule.functions) == 1:
             return CompiledLearner.learn(self, observation, arm, loss)
         features = np.atleast_2d(observation if self._has_features else self.features)
-        return self.learn_many(Decisions._make([*map(np.atleast_1d, (0, arm, 0, loss)), features]))  # it can undo notes
+        return self.learn_many(
+            Decisions._make([*map(np.atleast_1d, (0, arm, 0, loss)), features, 0])
+        )  # it can undo notes
 
     def learn_many(self, decisions: Decisions) -> None:
         self._earlier_notes = self.notes.copy()
@@ -102,6 +104,10 @@ class UserLearner(CompiledLearner):
     def rewind(self, size: int) -> None:
         self.notes = self._earlier_notes
         super().rewind(size)
+
+    def forget(self) -> None:
+        self.notes, self._asked_at = np.zeros_like(self.notes), -1
+        super().forget()
 
     def with_arm(self, problem: Problem) -> Self:
         (wider := super().with_arm(problem)).notes = np.insert(self.notes, -1, 0.0, axis=0)

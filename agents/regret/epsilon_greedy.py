@@ -3,6 +3,7 @@ from numpy.random import Generator
 from risk_envs import Problem, checks
 
 from .._compiler import spliced
+from .._kernels.statistics import statistics
 from ..history import History
 from ..rules import CompiledLearner, Program, Rule, RuleAgent
 from . import greedy, uniform
@@ -12,7 +13,7 @@ _greedy, _uniform = spliced(greedy.choose), spliced(uniform.choose)
 
 def choose(history: History, rng: Generator, epsilon: float) -> int:
     best = _greedy(history, rng)
-    if epsilon and history.pulls(best) and rng.random() < epsilon:
+    if epsilon and history.pulls(best) and not statistics(history).total[0].mixes and rng.random() < epsilon:
         return _uniform(history, rng)
     return best
 
@@ -40,6 +41,7 @@ class EpsilonGreedy(RuleAgent):
 
     def __init__(self, problem: Problem, seed: int | None = None, epsilon: float = 0.1) -> None:
         self._options = {"epsilon": checks.number("epsilon", epsilon, 0, 1, closed=True)}
+        self._uniform_share = self._options["epsilon"]
         super().__init__(problem, seed)
 
     @classmethod

@@ -58,6 +58,7 @@ class MultinomialTS(RuleAgent):
         1
     """
 
+    _is_random = True
     needs = (*ANY_REGRET, Need("a known, finite set of outcomes", lambda problem: problem.outcomes is not None))
 
     def __init__(self, problem: Problem, seed: int | None = None) -> None:

@@ -103,6 +103,7 @@ class MVTS(RuleAgent):
         1
     """
 
+    _is_random = True
     needs = (
         *needs.ANY_REGRET,
         needs.measure(MeanVariance),

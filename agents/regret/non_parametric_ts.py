@@ -50,6 +50,7 @@ class NonParametricTS(RuleAgent):
     """
 
     needs: tuple[Need, ...] = ANY_REGRET
+    _is_random = True
 
     def __init__(self, problem: Problem, seed: int | None = None, anchor: str = "adaptive") -> None:
         self._options = {"anchor": anchors.checked(anchor)}

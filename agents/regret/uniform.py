@@ -28,7 +28,7 @@ class Uniform(RuleAgent):
         [0, 1, 2]
     """
 
-    needs = ANY_REGRET
+    needs, _uniform_share = ANY_REGRET, 1.0
 
     @classmethod
     def _program(cls, learner: CompiledLearner) -> Program:

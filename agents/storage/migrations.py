@@ -8,14 +8,19 @@ import numpy as np
 from risk_envs.files import Json
 
 from ..registry import AGENTS
+from .arrays import COLUMNS
 
 FORMAT = 4
+
+
+class TooNew(ValueError):
+    """A later version wrote the file."""
 
 
 def upgrade(header: Json, state: dict[str, Any]) -> None:
     """Change a file's header and arrays in place."""
     if header["format"] > FORMAT:
-        raise ValueError(f"it has format {header['format']}, which needs a later risk-envs")
+        raise TooNew(f"it has format {header['format']}, which needs a later risk-envs")
     for step in (_from_1, _from_2, _from_3)[header["format"] - 1 :]:
         step(header, state)
 
@@ -35,5 +40,7 @@ def _from_2(header: Json, state: dict[str, Any]) -> None:
 
 
 def _from_3(header: Json, state: dict[str, Any]) -> None:
-    """Format 3 had no features."""
-    state["features"] = np.zeros((state["arms"].size, 0))
+    """Format 3 had no features, no ids and no removed arms."""
+    state |= {"features": np.zeros((state["arms"].size, 0)), "ids": np.zeros(state["arms"].size, np.uint64)}
+    state |= {f"open_{name}": state[name][:0] for name in COLUMNS}
+    state |= {"closed": np.zeros(0, np.uint64), "removed": np.zeros(0, np.int64)}

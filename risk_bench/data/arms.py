@@ -1,5 +1,6 @@
 """The second step of reading: from a tidy DataFrame to each arm's losses."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from os import PathLike
@@ -104,6 +105,9 @@ def read_arms(
         (array([-0.09,  0.04]), "'gain': higher is better; percentages, as fractions")
     """
     return read(source, Options(**locals()))[0]
+
+
+DEFAULTS = {name: each.default for name, each in inspect.signature(read_arms).parameters.items()}
 
 
 def read(source: object, options: Options) -> tuple[Arms | ArmsOfContexts | Cells, tidy.Tidy]:

@@ -15,7 +15,7 @@ class Options:
     """
     Attributes:
         values: The value columns that were named. `sign` turns a value into a loss, and is 0 if it was not said.
-        labels: The columns that were named for the roles "arm", "context", "cluster" and "count".
+        labels: The columns that were named for the roles "arm", "context", "cluster", "count" and "probability".
         more_contexts: The columns that name the context together with the first.
         asks_for_counts: Whether the user has yet to say which column, if any, holds counts.
         fill: What a missing value becomes; NaN unless such values are to be filled in.
@@ -48,6 +48,7 @@ class Options:
         if given["context"] is not True:
             given["context"], self.more_contexts = next(iter(contexts), None), contexts[1:]
         roles = {role: given[role] for role in ("arm", "context", "cluster", "count") if given[role] is not None}
+        roles |= {"probability": given["probability"]} if "probability" in given else {}
         if any(column is True for column in (*roles.values(), given["features"])):
             raise TypeError("arm, context, features, cluster and count each take the name of a column")
         self.asks_for_counts = "count" not in roles

@@ -21,7 +21,7 @@ class Tidy(NamedTuple):
 
     Attributes:
         samples: A row for each value: its `loss`; its `arm` and any `context` and `cluster`, as categories in their
-            order; any `count`; and any features, which `feature_columns.of` picks out.
+            order; any `count` and `probability`; and any features, which `feature_columns.of` picks out.
         others: The columns that were neither used nor pooled, as they were written.
         reading: What was read and what was left out, as lines of text by their headings.
     """
@@ -65,7 +65,7 @@ class _Reader:
         unused = {sheet.name(at): cells for at, cells in sheet.cells.items() if at not in layout.used}
         pooled = [sheet.name(columns.find_one(sheet, name)) for name in options.pool]
         others = pd.DataFrame({name: cells for name, cells in unused.items() if name and name not in pooled})
-        if not options.prices:
+        if not options.prices and "probability" not in layout.labels:  # a log's rows are meant as one sample
             confounders.refuse_split(samples, others)
         samples, dropped = self._complete_rows(samples)
         samples = prices.as_asked(samples, others, sheet, layout, options.prices)
@@ -94,7 +94,9 @@ class _Reader:
         parsed = list(zip(layout.values, values, strict=True))
         cells = [gaps.checked(sheet, layout, *each, kept, options) for each in parsed]
         losses = [self._filled(*each, used) for each, used in zip(parsed, cells, strict=True)]
-        for role in [role for role in layout.labels if role != "count"]:
+        if "probability" in layout.labels:
+            shared["probability"] = self._probabilities(kept)
+        for role in [role for role in layout.labels if role not in ("count", "probability")]:
             shared[role] = labels.categories(sheet.cells[layout.labels[role]], kept, role, options)
         if layout.more_contexts:
             parts = [labels.categories(sheet.cells[each], kept, "context", options) for each in layout.contexts]
@@ -115,6 +117,15 @@ class _Reader:
             raise ValueError(f"the counts in {name!r} must be whole numbers from 0, unlike {rows_of(cells[bad])}")
         limits.check(counts[kept].sum() * len(self.layout.values))
         return np.where(kept, counts, 0).astype(np.int64)
+
+    def _probabilities(self, kept: Mask) -> Floats:
+        cells, name = self.sheet.cells[at := self.layout.labels["probability"]], self.sheet.name(at)
+        (shares,), _ = numbers.parse([cells], self.options.decimal, self.sheet.semicolons, None)
+        if (bad := kept & ~((shares > 0) & (shares <= 1))).any():
+            raise ValueError(
+                f"the probabilities in {name!r} must be above 0 and at most 1, unlike {rows_of(cells[bad])}"
+            )
+        return shares
 
     def _filled(self, position: int, column: Floats, used: Mask) -> Floats:
         if not (bad := np.isnan(column) & used).any():

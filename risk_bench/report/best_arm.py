@@ -12,10 +12,10 @@ from risk_envs import ties
 from risk_envs.arms import Arm
 from risk_envs.arms.base import joint_support
 from risk_envs.measures import Measure
+from risk_envs.resampling import FEWEST_CLUSTERS, Resampled, fewest_samples, probability_of_best
 
 from .. import confounders
 from .numbers import figure, figures
-from .resampling import FEWEST_CLUSTERS, Resampled, fewest_samples, probability_of_best
 
 _SURE, _MOST_RIVALS, _MOST_NAMED = 0.95, 30, 5
 

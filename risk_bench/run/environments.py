@@ -22,8 +22,8 @@ from risk_envs.envs.layers import GymEnv
 from risk_envs.scenarios import Cells
 from risk_envs.scenarios.contextual import ArmsByContext
 
-from ..data import is_frame, is_path, read_arms
-from ..data.arms import read
+from ..data import is_frame, is_path
+from ..data.arms import DEFAULTS, read
 from ..data.options import Options
 from .adapter import EnvAdapter, Maker
 from .feedback import Feedback
@@ -33,7 +33,6 @@ from .third_party import ThirdPartyAdapter
 EnvArgument: TypeAlias = str | GymEnv | Maker | PathLike[str] | pd.DataFrame
 """An id, an environment, a function that makes one, or a table of losses as a path or a frame."""
 
-_READING = {name: each.default for name, each in inspect.signature(read_arms).parameters.items()}
 _OF_A_THIRD_PARTY_RUN = set(inspect.signature(ThirdPartyAdapter).parameters) - {"make"}
 _NONE_MEANS_SOMETHING = ("instance_seed",)
 
@@ -50,7 +49,7 @@ def resolve(env: EnvArgument, **options: object) -> EnvAdapter:
     given: dict[str, Any] = {
         key: value for key, value in options.items() if value is not None or key in _NONE_MEANS_SOMETHING
     }
-    reading, feedback = {key: given.pop(key) for key in _READING.keys() & given.keys()}, _popped_feedback(given)
+    reading, feedback = {key: given.pop(key) for key in DEFAULTS.keys() & given.keys()}, _popped_feedback(given)
     resolved = _resolved(env, given, reading).serve(feedback)
     spec = env.unwrapped.spec if isinstance(env, gym.Env) else None
     resolved.options = (spec.kwargs if spec and spec.id in IDS else {}) | given | reading
@@ -59,7 +58,7 @@ def resolve(env: EnvArgument, **options: object) -> EnvAdapter:
 
 def _resolved(env: EnvArgument, given: dict[str, Any], reading: dict[str, Any]) -> EnvAdapter:
     if is_table(env):
-        arms, table = read(env, Options(**_READING | reading))
+        arms, table = read(env, Options(**DEFAULTS | reading))
         made = named("table" if is_frame(env) else Path(cast(str, env)).name, arms, given, arms.reading)
         made.table = table
         return made

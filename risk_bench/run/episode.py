@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agents import Agent, Decisions
+from agents.log import blank
 from agents.rollouts import Tick, roll_out
 from risk_envs import checks
 from risk_envs.answers import Verdict
@@ -44,7 +45,7 @@ def traced(adapter: EnvAdapter, factory: Factory, task: Task) -> tuple[Row, pd.D
 
 
 def _trace(adapter: EnvAdapter, steps: _Steps) -> pd.DataFrame:
-    context, action, _, loss, vectors = steps.decisions
+    context, action, _, loss, vectors, _ = steps.decisions
     columns: dict[str, object] = {"context": context if adapter.problem.contexts else None, "action": action}
     columns |= {"arm": steps.places, "loss": loss, "regret": steps.facts.get("cumulative_risk_regret")}
     columns["violation"] = steps.facts.get("cumulative_violation")
@@ -129,5 +130,7 @@ def _loop(env: Playing, agent: Player, feedback: Feedback, pulls: int, tick: Tic
     served.deliver()
     env.check_end()
     vectors = np.reshape(features, (len(actions), env.problem.width))
-    made = Decisions(np.asarray(contexts), np.asarray(actions), np.zeros(len(actions)), np.asarray(losses), vectors)
+    made = blank(len(actions), 0)._replace(
+        context=np.asarray(contexts), arm=np.asarray(actions), loss=np.asarray(losses), features=vectors
+    )
     return _Steps(made, np.asarray(places), {key: np.asarray(each) for key, each in facts.items()})

@@ -12,10 +12,10 @@ from risk_envs import checks
 from risk_envs.envs.layers import GymEnv, layers
 from risk_envs.files import as_path, replacing
 from risk_envs.measures import Measure, as_measure
+from risk_envs.resampling import fewest_samples
 from wrappers import EpisodeRisk
 
 from ..evaluation import evaluate
-from ..report.resampling import fewest_samples
 from .episodes import checked_wrapper
 
 

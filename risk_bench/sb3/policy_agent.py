@@ -61,7 +61,7 @@ class PolicyAgent(Agent):
 
     def update(
         self,
-        arm: int,
+        arm: int | str,
         *positional: object,
         loss: float | None = None,
         reward: float | None = None,

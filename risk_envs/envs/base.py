@@ -62,9 +62,13 @@ class BanditEnv(gym.Env[Observation, SupportsIndex]):
         self.arm_order = list(range(self.problem.n_arms))
         self._pulls = [0] * self.problem.n_arms
         self._running = False
+        if scenario.arm_names not in (None, [*map(str, self.arm_order)]):
+            self.problem = replace(self.problem, arm_names=tuple(scenario.arm_names or ()))
         self._check_shuffle()
 
     def _check_shuffle(self) -> None:
+        if self.shuffle and self.problem.arm_names:  # which would be those of other positions
+            self.problem = replace(self.problem, arm_names=None)
         if self.shuffle and self.problem.contexts and self.problem.contexts.offered:
             raise ValueError("arms cannot be shuffled where a context lacks some, since agents are told which")
 

@@ -83,7 +83,7 @@ def test_lin_ucb_seeks_the_mean_and_feature_lcb_the_risk():
 def test_the_compiled_bound_is_the_models(name):
     env, agent = started(name)
     gym_loop(env, agent, 700)
-    model, fit = agent._own_learner.program.resume.args[0], option_of(agent, "fit")
+    model, fit = agent._own_learner.program.estimates.__self__, option_of(agent, "fit")
     agent.act(x := env.present_features)
     estimates, bounds = (model.risks(x[None], optimistic)[0] for optimistic in (False, True))
     expected = estimates - (estimates - bounds) * np.sqrt(fit.pulls / agent.pulls)

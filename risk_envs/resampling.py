@@ -8,16 +8,16 @@ come in clusters, the clusters stand in the place of the samples.
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from risk_envs import ties
-from risk_envs.arms import Arm
-from risk_envs.checks import Floats
-from risk_envs.measures import Measure
-from risk_envs.measures.interval import Interval
+from . import ties
+from .arms import Arm
+from .checks import Floats
+from .measures import Measure
+from .measures.interval import Interval
 
 RESAMPLES = 500
 FEWEST_CLUSTERS = 10
@@ -45,7 +45,7 @@ class Resampled:
         measure: Measure,
         arm: Arm,
         stream: int = 0,
-        rows: pd.DataFrame | None = None,
+        rows: Any = None,
         extremes: tuple[float, float] | None = None,
     ) -> None:
         self.measure, self.arm, self._stream, self._rows = measure, arm, stream, rows
@@ -59,12 +59,17 @@ class Resampled:
         """At 95%; unbounded if the samples are too few."""
         if not self.is_enough:
             return Interval(-math.inf, math.inf)
-        return Interval(float(np.quantile(self.flattering, 0.025)), float(np.quantile(self.draws(1), 0.975)))
+        return Interval(float(np.quantile(self.flattering, 0.025)), float(np.quantile(self.pessimistic, 0.975)))
 
     @cached_property
     def flattering(self) -> Floats:
         """The draws whose unseen loss is a low one."""
         return self.draws(-1)
+
+    @cached_property
+    def pessimistic(self) -> Floats:
+        """The draws whose unseen loss is a high one."""
+        return self.draws(1)
 
     def draws(self, side: int, at_least: Floats | float = -math.inf) -> Floats:
         """With the unseen loss above all others (`side` 1) or below them (-1)."""
@@ -94,7 +99,7 @@ class Resampled:
         with np.errstate(invalid="ignore"):
             correlation = ours.corr(theirs, min_periods=FEWEST_CLUSTERS)
         shared = np.random.default_rng([0, 2]).random(RESAMPLES) ** 0.25 < correlation
-        return np.where(shared, self.draws(1), self.flattering) if shared.any() else self.flattering
+        return np.where(shared, self.pessimistic, self.flattering) if shared.any() else self.flattering
 
     def _unread(self) -> float:
         """The share of the lowest losses that no resample brings within the measure's reach."""
@@ -103,7 +108,7 @@ class Resampled:
         return 1 - (math.sqrt(reach) + 5 / math.sqrt(self.clusters)) ** 2
 
     def _by_cluster(self, starts: Floats) -> Floats:
-        rows = pd.DataFrame(self._rows)
+        rows = self._rows
         cells, clusters = starts.searchsorted(rows["loss"], "right") - 1, rows["cluster"].array.codes.astype(int)
         counts = rows["count"].to_numpy(float) if "count" in rows else np.ones(len(rows))
         table = sparse.csr_array((counts, (cells, clusters % _CELLS)), (starts.size, _CELLS))  # merged if very many

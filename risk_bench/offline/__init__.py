@@ -1,0 +1,1 @@
+"""Judging a policy by the logged decisions of another."""

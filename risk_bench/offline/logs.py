@@ -1,0 +1,86 @@
+"""A table of logged decisions, read."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from risk_envs import names
+from risk_envs.checks import Floats, Integers
+
+from ..data import feature_columns, is_frame, tidy
+from ..data.arms import DEFAULTS
+from ..data.options import Options
+
+
+class Row(dict[str, Any]):
+    """A row's features by name; and by position, as in a vector."""
+
+    def __missing__(self, key: Any) -> Any:
+        return [*self.values()][key] if isinstance(key, int) else {}[key]
+
+
+class Log(NamedTuple):
+    """Each row's arm, as a place among the `arm_names`; its probability and loss; and its *situation*.
+
+    Attributes:
+        situations: For each row, its place among the `observed`.
+        observed: A row for each distinct context, in the column "context", or for each distinct set of features.
+        clusters: For each row, the number of the group that it is resampled with, if the user has named any.
+    """
+
+    arms: Integers
+    arm_names: list[str]
+    probabilities: Floats
+    losses: Floats
+    situations: Integers
+    observed: pd.DataFrame
+    has_features: bool
+    clusters: Integers | None
+    reading: dict[str, str]
+
+    def for_a_function(self) -> list[Any]:
+        """Each situation as a policy of the user's is shown it. A context that is a number is one again."""
+        if self.has_features:
+            return [Row(zip(self.observed, row, strict=True)) for row in self.observed.itertuples(False, None)]
+        return [*map(_as_written, self.observed["context"])] if "context" in self.observed else [None]
+
+    def describe(self, situation: int) -> str:
+        """For a message: where that is."""
+        values = self.observed.iloc[situation]
+        return f" where {', '.join(f'{name} is {value}' for name, value in values.items())}" * (not values.empty)
+
+
+def read(table: object, options: dict[str, Any]) -> Log:
+    """With the `options` of `read_arms`, and `probability`."""
+    for name in options.keys() - {*DEFAULTS, "probability"} | options.keys() & {"count", "wide", "prices", "cell_rows"}:
+        raise TypeError(f"a log is read with no option {name!r}")
+    try:
+        samples, _, reading = tidy.read(table, Options(**DEFAULTS | {"count": False, "prices": False} | options))
+        if "long" not in reading["shape"] or samples.empty:
+            raise ValueError("a log needs rows with an arm and its loss; name their columns, with --arm and --loss")
+    except ValueError as error:
+        raise ValueError(f"{'the table' if is_frame(table) else table}: {error}") from None
+    features = feature_columns.of(samples)
+    shown = samples[["context"]] if "context" in samples else features
+    situations = np.zeros(len(samples), np.int64)
+    for _, column in shown.items():
+        codes, values = pd.factorize(column.values)
+        situations = pd.factorize(situations * len(values) + codes)[0]
+    arms = samples["arm"].array.remove_unused_categories()
+    return Log(
+        arms.codes.astype(np.int64),
+        list(arms.categories),
+        samples["probability"].to_numpy(),
+        samples["loss"].to_numpy(),
+        situations,
+        shown.iloc[np.unique(situations, return_index=True)[1]],
+        not features.columns.empty,
+        samples["cluster"].array.codes if "cluster" in samples else None,
+        reading,
+    )
+
+
+def _as_written(label: str) -> object:
+    value = names.value_of(label)
+    return value if str(value) == label and value is not None else label
