@@ -1,7 +1,8 @@
 """Baseline agents for risk-aware bandits."""
 
 from ._compiler import NotCompilable
-from .agent import Agent, Composite
+from .agent import Agent
+from .composite import Composite
 from .contextual.feature_lcb import FeatureLCB
 from .contextual.lin_ucb import LinUCB
 from .history import History

@@ -2,13 +2,10 @@
 
 import _thread
 import copy
-import inspect
 import math
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from os import PathLike
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self
@@ -18,19 +15,18 @@ from numpy.typing import ArrayLike
 
 from risk_envs import Problem, checks
 from risk_envs.checks import Flags, Floats, Integers
-from risk_envs.contexts import Contexts, Position, offering
 from risk_envs.envs.layers import GymEnv
 from risk_envs.problem import Answer
 from risk_envs.subclasses import keeps, set_once, yielding
 
-from . import arguments
+from . import arguments, audit, roster
 from ._compiler import is_built_in
 from .adapters import adapted
 from .adapters.options import AgentType
 from .adapters.third_party import ThirdParty, has_own_batches
-from .ids import Decision, Ids, Open, new_key, text_of
+from .ids import Decision, Ids
 from .learners.base import EVERY_ARM, Learner
-from .log import Decisions, blank
+from .log import Decisions
 from .needs import Need
 from .observed_features import ObservedFeatures
 from .seeds import seed_or_random
@@ -39,9 +35,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Target = str | PathLike[str] | BinaryIO
-
-_THOMPSON_DRAWS = 16
-_PLAYING = ("act", "act_many", "begin_batch", "choose", "update", "explores", "done")
 
 
 class Agent(metaclass=AgentType):
@@ -82,6 +75,7 @@ class Agent(metaclass=AgentType):
     _adapter_options: Mapping[str, Any] = MappingProxyType({})
     _is_random, _uniform_share = False, 0.0  # how a built-in rule makes the distribution that `decide` draws from
     _kept_arms: Flags | None = None  # until an arm is removed
+    _composite: ClassVar[Callable[..., "Agent"]]
     _file_stamps: tuple[str, ...] = ()
 
     def __init__(self, problem: Problem, seed: int | None = None) -> None:
@@ -143,7 +137,7 @@ class Agent(metaclass=AgentType):
         n, act = checks.integer("the number of choices", n, 0, checks.MAX_HORIZON), self.begin_batch()
         with self._exclusive:
             learner, mask = self._learner_and_mask(observation, allowed)
-            if self._adapter_options or (learner.is_compiled and self._keeps(_PLAYING)):
+            if self._adapter_options or (learner.is_compiled and self._keeps(audit.PLAYING)):
                 chosen = learner.arm_numbers[learner.choose_many(n, observation, mask)]
                 self._count_choices(learner, observation, n)
                 return chosen
@@ -171,32 +165,8 @@ class Agent(metaclass=AgentType):
             explore: The share of uniform play over the allowed arms. Only if it is above 0 can another policy be
                 judged from the log.
         """
-        if type(explore) is not float or not 0 <= explore <= 1:
-            explore = checks.number("explore", explore, 0, 1, closed=True)
-        if self.identifies:
-            self._refuse_if_identifying("decide with a probability")
-        if isinstance(observation, str):
-            self._refuse_pooling([observation])
         with self._exclusive:
-            self._decision_ids.check_room(1)
-            learner, mask = self._learner_and_mask(observation, allowed)
-            contexts, is_own = self.problem.contexts, not (self._adapter_options or self._keeps(_PLAYING))
-            context = learner.context or (contexts.position(observation) if contexts else 0)
-            ask = (
-                self._asking(learner, observation)
-                if self._adapter_options
-                else partial(self.act, observation)
-                if is_own
-                else self.choose
-            )
-            share, n_picks = 0.0 if is_own else self._uniform_share, _THOMPSON_DRAWS if self._is_random else 1
-            arm, probability = learner.draw(ask, mask, self.explores, n_picks, share + (1 - share) * explore, share > 0)
-            self._count_choices(learner, observation, 1)
-            arm, features = learner.arm_numbers.item(arm), learner.features.copy() if self.problem.features else None
-            self._decision_ids.open[key := new_key()] = Open(context, arm, probability, features)
-        return Decision(
-            text_of(key), arm, self.problem.arm_names[arm] if self.problem.arm_names else str(arm), probability
-        )
+            return audit.decide(self, observation, allowed, explore)
 
     def resolve(self, id: str, *positional: object, loss: float | None = None, reward: float | None = None) -> None:
         """Learn the loss of a decision: in any order, and once only. An unknown or repeated id changes nothing.
@@ -210,7 +180,7 @@ class Agent(metaclass=AgentType):
         if positional or loss is None or reward is not None:
             loss = arguments.loss_of(positional, loss, reward, "resolve(id")
         with self._exclusive:
-            self._resolve(*self._decision_ids.find(id), loss)
+            audit.resolve(self, *self._decision_ids.find(id), loss)
 
     def cancel(self, id: str) -> None:
         """Drop a decision whose loss will never come. If that is because it went badly, `resolve` it instead.
@@ -281,27 +251,8 @@ class Agent(metaclass=AgentType):
         if not new.arm.size:
             return
         self._refuse_pooling(observations)
-        contexts, features = self.problem.contexts, self._observed_features
-        if contexts and (self._adapter_options.get("contexts") == "apart" or ids is not None):
-            new = new._replace(context=arguments.contexts_of(contexts, self.problem.n_arms, new.arm, observations))
         with self._exclusive:
-            shown = features.of_losses(observations, new.arm.size) if features else new.features
-            new = new._replace(features=shown)
-            new, still_open = (new, None) if ids is None else self._decision_ids.sifted(new)
-            new = new._replace(loss=self._loss_check.many(new.loss))
-            if is_ours := self._keeps(["update"]):
-                self._own_learner.learn_many(new)
-                self._decision_ids.close(new.id.tolist() if still_open else [])
-            elif still_open:
-                for key, context, arm, probability, loss, row in zip(new.id.tolist(), *new[:5], strict=True):
-                    self._resolve(key, Open(int(context), int(arm), probability, row if features else None), loss)
-            else:
-                for arm, loss, more in arguments.one_by_one(self.update, new, observations):
-                    self.update(arm, loss=loss, **more)
-            if still_open:
-                self._decision_ids.add_rows(still_open)
-            if features:
-                features.note_losses(observations, shown, new.arm.size * is_ours)
+            audit.learn_many(self, new, observations, ids is not None)
 
     def recommend(self, observation: object = None, allowed: ArrayLike | None = None) -> Answer:
         """The arm of lowest estimated risk, leaving out any with hardly any losses. An error if none has any.
@@ -361,21 +312,8 @@ class Agent(metaclass=AgentType):
         Args:
             name: By default its number. That of a removed arm brings that arm back.
         """
-        self._refuse_if_identifying("take on another arm")
         with self._exclusive:
-            arm, contexts, kept = self.problem.n_arms, self.problem.contexts, self._kept_arms
-            old = self.problem.arm_names or tuple(map(str, range(arm)))
-            if name in old and kept is not None and not kept[old.index(name)]:
-                self._kept_arms = kept | (np.arange(arm) == old.index(name))
-                return old.index(name)
-            if contexts and contexts.offered:
-                contexts = replace(contexts, offered=tuple((*arms, arm) for arms in contexts.offered))
-            named = (*old, str(arm) if name is None else name) if name is not None or self.problem.arm_names else None
-            wider = replace(self.problem, n_arms=arm + 1, contexts=contexts, arm_names=named)
-            learner, kept = self._own_learner.with_arm(wider), None if kept is None else np.append(kept, True)
-            # Ctrl-C cannot split one call.
-            vars(self).update(_own_learner=learner, _fixed_problem=wider, _last_arm=arm, _kept_arms=kept)
-        return arm
+            return roster.add_arm(self, name)
 
     def remove_arm(self, arm: int | str) -> None:
         """Never choose or recommend an arm again. All arms keep their numbers, and its late losses are still logged.
@@ -383,12 +321,8 @@ class Agent(metaclass=AgentType):
         Args:
             arm: By number or by name.
         """
-        self._refuse_if_identifying("give up an arm")
         with self._exclusive:
-            kept = np.arange(self.problem.n_arms) != self.problem.arm_number(arm)
-            if not (kept := kept if self._kept_arms is None else kept & self._kept_arms).any():
-                raise ValueError(f"the arm {arm!r} is the last one, so it cannot be removed; add another first")
-            vars(self).update(_kept_arms=kept, _acts_plainly=False)
+            roster.remove_arm(self, arm)
 
     def add_context(self, name: str, offered: Iterable[int | str] | None = None) -> int:
         """Take on one more context, of which nothing is known yet. Returns its position.
@@ -398,18 +332,7 @@ class Agent(metaclass=AgentType):
             offered: The arms that it offers; by default all.
         """
         with self._exclusive:
-            if (old := self.problem.contexts) is None:
-                raise ValueError("the agent's problem has no contexts; make it with Problem(..., contexts=[...])")
-            arms = old.offered and (*old.offered, tuple(range(self.problem.n_arms)))
-            contexts = Contexts((*old.names, name), (*old.shares, 0.0), arms)  # so its horizon counts as unknown
-            wider = replace(self.problem, contexts=contexts)
-            if offered is not None:
-                wider = replace(
-                    wider, contexts=offering(contexts, {name: map(wider.arm_number, offered)}, wider.n_arms)
-                )
-            self._own_learner.adopt(wider)
-            vars(self).update(_fixed_problem=wider)
-        return len(old)
+            return roster.add_context(self, name, offered)
 
     def save(self, path: Target, *, overwrite: bool = False) -> None:
         """Write a built-in agent to a file or a binary buffer, from which `agents.load` continues it.
@@ -433,17 +356,7 @@ class Agent(metaclass=AgentType):
     def decisions(self) -> Decisions:
         """A copy of the log: the decisions that the agent remembers, in order, and after them the pending ones."""
         with self._exclusive:
-            top, with_ids = self._own_learner, self._decision_ids.as_rows(width := self.problem.width)
-            parts, slots = [with_ids], with_ids.context * self.problem.n_arms + with_ids.arm
-            known = Counter((slots if self._adapter_options.get("contexts") == "apart" else with_ids.arm).tolist())
-            for context, learner in top.learners.items():
-                counts = learner.at(0).log.pending["count"][:-1]
-                counts = counts - [known[context * self.problem.n_arms + arm] for arm in learner.arm_numbers.tolist()]
-                parts.append(rows := blank(counts.clip(0).sum(), width))
-                rows.context[:], rows.arm[:] = context, np.repeat(learner.arm_numbers, counts.clip(0))
-                rows.loss[:] = rows.features[:] = np.nan
-            log = top.log.decisions().followed_by(*parts)
-        return log._replace(probability=np.where(log.probability > 0, log.probability, np.nan))
+            return audit.decisions(self)
 
     @property
     def history(self) -> tuple[Integers, Floats]:
@@ -460,6 +373,12 @@ class Agent(metaclass=AgentType):
             if self._adapter_options:
                 return np.bincount(self.history[0], minlength=self.problem.n_arms)
             return self._own_learner.at(0).stats.arms["pulls"].copy()
+
+    @yielding
+    def restarts(self) -> int:
+        """Under `detect=True`, how many changes it has noticed. Its log keeps what its learners have forgotten."""
+        with self._exclusive:
+            return sum(each.restarts.count for each in self._own_learner.learners.values() if each.restarts)
 
     @yielding
     def feature_names(self) -> tuple[str, ...]:
@@ -509,7 +428,7 @@ class Agent(metaclass=AgentType):
 
     @rng.setter
     def rng(self, generator: np.random.Generator) -> None:
-        if hasattr(self, "_own_learner") and self._keeps(_PLAYING):
+        if hasattr(self, "_own_learner") and self._keeps(audit.PLAYING):
             raise ValueError(f"{type(self).__name__} draws from streams of its own; assign agent.seed instead")
         vars(self)["rng"] = generator
 
@@ -526,7 +445,7 @@ class Agent(metaclass=AgentType):
         is_whole = self._kept_arms is None or self._kept_arms.all()
         return (
             bool(is_whole)
-            and self._keeps(_PLAYING)
+            and self._keeps(audit.PLAYING)
             and all(each.is_compiled and not each.n_pending for each in learners)
         )
 
@@ -586,33 +505,9 @@ class Agent(metaclass=AgentType):
     def _asking(self, learner: Learner, observation: object) -> Callable[[], int]:
         return partial(learner.ask_rule, learner.features.copy() if self._observed_features else observation)
 
-    def _resolve(self, key: int, decision: Open, loss: float) -> None:
-        """The id is closed if the loss was logged, whatever then went wrong; so no retry can count it twice."""
-        top, context = self._own_learner, Position(decision.context) if self.problem.contexts else None
-        before, is_learnt = top.first + top.log.size, False
-        takes_one = self._keeps(["update"]) or "observation" in inspect.signature(self.update).parameters
-        try:
-            if takes_one:
-                self.update(
-                    decision.arm, loss=loss, observation=context if decision.features is None else decision.features
-                )
-            else:
-                self.update(decision.arm, loss=loss)
-            is_learnt = True
-        finally:
-            if is_logged := top.first + top.log.size > before:
-                columns, last = top.log.columns, top.log.size - 1
-                columns.id[last], columns.probability[last], columns.context[last] = (
-                    key,
-                    decision.probability,
-                    decision.context,
-                )
-            if is_logged or is_learnt:
-                self._decision_ids.close([key])
-
     def _refuse_pooling(self, observations: object) -> None:
-        is_ignored = self._adapter_options.get("contexts") == "ignore"
-        if not (self.problem.contexts or self.problem.features or self._sees_contexts() or is_ignored):
+        is_shown_any = self.problem.contexts is not None or self.problem.features is not None
+        if not (is_shown_any or self._sees_contexts() or self._adapter_options.get("contexts") == "ignore"):
             arguments.refuse_contexts(observations)
 
     def _refuse_if_identifying(self, what: str) -> None:
@@ -621,13 +516,13 @@ class Agent(metaclass=AgentType):
 
     def _keeps(self, attributes: Collection[str]) -> bool:
         """Whether no user has replaced these attributes. A shortcut must never skip a user's code."""
-        return keeps(self, next(filter(is_built_in, type(self).__mro__)), attributes)
+        return keeps(self, _built_in_base(type(self)), attributes)
 
     @property
     def _is_only_its_learner(self) -> bool:
         """Whether an adapter may keep its learner and drop the rest."""
         has_rule = type(self._own_learner) is not Learner and not self._adapter_options
-        return has_rule and self._keeps([*_PLAYING, "update_many", "recommend", "add_arm"])
+        return has_rule and self._keeps([*audit.PLAYING, "update_many", "recommend", "add_arm"])
 
     @classmethod
     def _sees_contexts(cls) -> bool:
@@ -639,7 +534,7 @@ class Agent(metaclass=AgentType):
     ) -> "Agent":
         """A built-in agent keeps all its state in its learners, so it can have several. A user's may keep its own."""
         if not is_built_in(cls):
-            return Composite(problem, seed, factory, **options)
+            return cls._composite(problem, seed, factory, **options)
         agent = type.__call__(cls, problem, seed, **factory.keywords)
         agent._own_learner, agent._adapter_options = adapted(factory, problem, agent.seed, **options)
         return agent
@@ -654,78 +549,14 @@ class Agent(metaclass=AgentType):
             return vars(self) | own | {"_exclusive": _Lock()}
 
 
-class Composite(Agent):
-    """Gives an agent of your own one copy for each context, or a window. It is what your class then returns.
-
-    Rule: each learner is told its context's arms and its share of the horizon. With a window of W updates, all contexts
-    counted, the learners know the last W/2 to W of them.
-
-    Assumes: a window in which each arm's tail is seen: under CVaR, W (1 - alpha) / K well above 1.
-
-    Guarantee: the learner's, in each context. None with a window.
-
-    Paper: [Gautron et al. (2022)](https://arxiv.org/abs/2210.04537) run B-CVTS so, for each soil type.
-
-    Args:
-        problem: All that the agent may know.
-        seed: Makes its choices repeatable.
-        learner: A factory `f(problem, seed=...)` of any object with `act` and `update`.
-        window: The most updates that are remembered.
-        contexts: "apart", or "ignore" for one learner in all.
-        detect: Whether a learner is made anew when the law of one of its arms changes.
-
-    Examples:
-        >>> from agents import RiskLCB
-        >>> agent = Composite(Problem(2, "cvar:0.9", contexts=["dry", "wet"]), 0, RiskLCB, window=1000)
-        >>> agent.update_many([0, 1, 0, 1], losses=[10, 12, 30, 15], observations=["dry", "dry", "wet", "wet"])
-        >>> agent.recommend("dry"), agent.recommend("wet")
-        (0, 1)
-    """
-
-    def __init__(
-        self,
-        problem: Problem,
-        seed: int | None,
-        learner: Callable[..., Any],
-        window: int | None = None,
-        contexts: str = "apart",
-        detect: bool = False,
-    ) -> None:
-        super().__init__(problem, seed)
-        self._own_learner, self._adapter_options = adapted(learner, problem, self.seed, window, contexts, detect)
-        self._specimen = learner(self._own_learner.at(0).problem, seed=self.seed)  # for what holds of all
-        self._loss_check = self._specimen._loss_check if isinstance(self._specimen, Agent) else self._loss_check
-        if isinstance(self._specimen, Agent) and self._specimen._is_only_its_learner:
-            self._is_random, self._uniform_share = self._specimen._is_random, self._specimen._uniform_share
-        if problem.features:
-            self.reads_features = getattr(self._specimen, "reads_features", False)
-            self._observed_features = ObservedFeatures(problem.features, self.reads_features)
-
-    @property
-    def options(self) -> Mapping[str, Any]:
-        """The learner's options, with the window and the way with contexts."""
-        return MappingProxyType({**getattr(self._specimen, "options", {}), **self._adapter_options})
-
-    def choose(self) -> int:
-        return self._own_learner.at(0).ask_rule()
-
-    def save(self, path: Target, *, overwrite: bool = False) -> None:
-        getattr(type(self._specimen), "_save", Agent._save)(self._specimen, path, self, overwrite)
-
-    @classmethod
-    def _sees_contexts(cls) -> bool:
-        return True
-
-    def __copy__(self) -> Self:
-        return copy.deepcopy(self)
-
-    def __repr__(self) -> str:
-        return f"Composite({self._specimen!r}, {', '.join(f'{k}={v!r}' for k, v in self._adapter_options.items())})"
-
-
 class _Lock(_thread.RLock):  # type: ignore[misc]
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _Lock, ()  # a copy is a new lock
+
+
+@lru_cache(maxsize=256)
+def _built_in_base(kind: type) -> type:
+    return next(filter(is_built_in, kind.__mro__))
 
 
 def problem_of(env: GymEnv, agent: str) -> Problem:

@@ -38,13 +38,11 @@ class Decision(NamedTuple):
     probability: float
 
 
-class Open(NamedTuple):
-    """A decision that awaits its loss."""
+Open = tuple[int, int, float, Floats | None]
+"""The context, the arm, the probability and any features of a decision that awaits its loss.
 
-    context: int
-    arm: int
-    probability: float
-    features: Floats | None
+It is a plain tuple, since the garbage collector would walk through every named one, again and again.
+"""
 
 
 def new_key() -> int:
@@ -130,7 +128,7 @@ class Ids:
     def add_rows(self, rows: Decisions) -> None:
         """The inverse of `as_rows`."""
         features = rows.features if rows.features.shape[1] else [None] * rows.arm.size
-        decisions = map(Open, rows.context.tolist(), rows.arm.tolist(), rows.probability.tolist(), features)
+        decisions = zip(rows.context.tolist(), rows.arm.tolist(), rows.probability.tolist(), features, strict=True)
         self.open.update(zip(rows.id.tolist(), decisions, strict=True))
 
     def sifted(self, rows: Decisions) -> tuple[Decisions, Decisions]:
@@ -147,8 +145,8 @@ class Ids:
             zip(np.flatnonzero(is_new).tolist(), rows.id[is_new].tolist(), strict=True) if self.open else ()
         ):
             if known := self.open.get(key):
-                if (known.arm, known.context) != (rows.arm[row], rows.context[row]):
+                if known[:2] != (rows.context[row], rows.arm[row]):
                     raise ValueError(f"the decision of row {row} was made with another arm or context than the row has")
-                rows.probability[row], is_new[row] = known.probability, not np.isnan(rows.loss[row])
+                rows.probability[row], is_new[row] = known[2], not np.isnan(rows.loss[row])
         self.check_room(int((is_open := is_new & np.isnan(rows.loss)).sum()))
         return rows.rows(is_new & ~is_open), rows.rows(is_open)

@@ -6,7 +6,8 @@ from functools import partial
 from risk_envs import Problem, names
 
 from .adapters.options import ADAPTER_OPTIONS, AgentType, take_adapter_options
-from .agent import Agent, Composite
+from .agent import Agent
+from .composite import Composite
 
 AGENTS: dict[str, type[Agent]] = {}
 """Filled in the package's `__init__`, since every agent needs this module for its refusals and its files."""

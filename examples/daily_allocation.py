@@ -1,4 +1,7 @@
-"""Each evening: learn from the day's CSV log, share out tomorrow's bookings among the carriers, and save the agent."""
+"""Each evening: learn from the day's CSV log, share out tomorrow's bookings among the carriers, and save the agent.
+
+Learning one log twice changes nothing, since each booking has an id. To retire a carrier, delete it from CARRIERS.
+"""
 
 from pathlib import Path
 
@@ -14,27 +17,32 @@ LOG, SAVED = Path("log.csv"), Path("allocator.npz")
 
 
 def plan_tomorrow():
-    problem = Problem(len(CARRIERS), "cvar:0.95", contexts=ROUTES)
-    agent = agents.load(SAVED) if SAVED.exists() else agents.CVaRTS(problem, seed=0, window=50_000)
-    log = pd.read_csv(LOG)
-    agent.update_many(log["carrier"].map(CARRIERS.index), losses=log["delay"], observations=log["route"])
-    chosen = {route: agent.act_many(BOOKINGS, observation=route) for route in ROUTES}
+    """Returns a row for each booking: its id, its route, its carrier, and the probability of that."""
+    problem = Problem(CARRIERS, "cvar:0.95", contexts=ROUTES)
+    agent = agents.load(SAVED) if SAVED.exists() else agents.CVaRTS(problem, seed=0, detect=True)
+    for carrier in sorted(set(CARRIERS) - set(agent.estimates(ROUTES[0]).index)):
+        agent.add_arm(carrier)
+    for carrier in sorted(set(agent.problem.arm_names) - set(CARRIERS)):
+        agent.remove_arm(carrier)
+    if LOG.exists():
+        log = pd.read_csv(LOG)
+        agent.update_many(log["carrier"], losses=log["delay"], observations=log["route"], ids=log["id"])
+    for id in agent.decision_table().query("loss.isna()")["id"]:  # an earlier plan, which this one replaces
+        agent.cancel(id)
+    made = [(route, agent.decide(route, explore=0.02)) for route in ROUTES for _ in range(BOOKINGS)]
     agent.save(SAVED)
-    return pd.DataFrame({route: np.bincount(arms, minlength=len(CARRIERS)) for route, arms in chosen.items()}, CARRIERS)
+    rows = [(each.id, route, each.name, each.probability) for route, each in made]
+    return pd.DataFrame(rows, columns=["id", "route", "carrier", "probability"])
 
 
-def fly(allocation, rng):
+def fly(plan, rng):
     """Stands in for the world: writes a log of real delays."""
-    rows = [
-        (route, carrier, delay)
-        for (carrier, route), bookings in allocation.stack().items()
-        for delay in flight_routes()[route][carrier].sample(rng, bookings)
-    ]
-    pd.DataFrame(rows, columns=["route", "carrier", "delay"]).to_csv(LOG, index=False)
+    laws = (flight_routes()[route][carrier] for route, carrier in zip(plan["route"], plan["carrier"], strict=True))
+    plan.assign(delay=[law.sample(rng, 1)[0] for law in laws]).to_csv(LOG, index=False)
 
 
 if __name__ == "__main__":
-    allocation, rng = pd.DataFrame(BOOKINGS // len(CARRIERS), CARRIERS, ROUTES), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for day in range(1, 6):
-        fly(allocation, rng)
-        print(f"After day {day}:\n{(allocation := plan_tomorrow())}\n")
+        fly(plan := plan_tomorrow(), rng)
+        print(f"Day {day}:\n{pd.crosstab(plan['carrier'], plan['route'])}\n")

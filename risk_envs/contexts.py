@@ -87,8 +87,9 @@ class Contexts:
 
     def position(self, observation: Any) -> int:
         """The position of the observed context."""
-        if type(observation) is int and 0 <= observation < len(self.names) and not self._numbered:
-            return observation
+        kind = type(observation)
+        if (kind is Position or (kind is int and not self._numbered)) and 0 <= observation < len(self.names):
+            return int(observation)
         if isinstance(observation, str):
             if observation not in self._positions:
                 raise names.unknown("context", str(observation), self.names)

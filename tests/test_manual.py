@@ -1,13 +1,16 @@
 """The manual's snippets and the examples run as printed."""
 
+import importlib
 import re
 import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import agents
 from risk_bench import agent_table, leaderboard
 
 ROOT = Path(__file__).parents[1]
@@ -71,3 +74,20 @@ def test_the_citation_names_this_version():
 
 def test_the_leaderboard_shows_the_stored_figures():
     assert repr(leaderboard()) in (ROOT / "docs/leaderboard.md").read_text()
+
+
+def test_the_daily_allocation_takes_one_log_twice_and_a_retired_carrier(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    example = importlib.import_module("daily_allocation")
+    example.fly(example.plan_tomorrow(), np.random.default_rng(0))
+    example.plan_tomorrow()
+    once = agents.load(example.SAVED).estimates()
+    monkeypatch.setattr(example, "CARRIERS", ["AA", "DL", "UA"])
+    assert "B6" not in set(example.plan_tomorrow()["carrier"]) and once["pulls"].sum() == 600
+    assert agents.load(example.SAVED).estimates().equals(once.drop("B6", level="arm"))
+
+
+@pytest.mark.slow
+def test_the_example_judges_a_policy_rightly(tmp_path):
+    assert "The interval holds it: True" in python(ROOT / "examples/judge_from_a_log.py", cwd=tmp_path)

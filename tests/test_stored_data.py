@@ -52,3 +52,10 @@ def test_an_agent_with_an_adaptive_anchor_keeps_its_history():
 def test_an_agent_of_format_3_keeps_its_pending_decisions():
     log = agents.load(FOLDER / "agent-3.npz").decisions()
     assert log.loss[:8].sum() == 90 and np.isnan(log.loss[8:]).tolist() == [True] * 3
+
+
+def test_an_agent_of_format_4_keeps_its_names_features_and_ids():
+    table = (agent := agents.load(FOLDER / "agent-4.npz")).decision_table()
+    assert table["hour"].tolist() == [step % 24 for step in range(100)] and table["loss"].isna().sum() == 2
+    agent.resolve(table["id"].iloc[-1], loss=1)
+    assert list(agent.estimates().index) == ["AA", "DL"] and agent.pulls.sum() == 99

@@ -3,6 +3,7 @@
 While the law stays the same, a loss falls in the highest share q of the earlier ones with probability q, whatever that
 law is. Each *hypothesis* says that this probability has become p, and keeps R <- (R + 1) times the likelihood ratio.
 A tie, or a rank that straddles the share, gets the mean of the two ratios, which keeps the ratio's expectation at 1.
+The change is taken to begin where Page's CUSUM of those ratios last started again.
 """
 
 import numpy as np
@@ -13,17 +14,26 @@ from .._compiler import curve_function, kernel, move, vectorised
 
 _SHARES, _CHANGED = np.transpose(
     [
-        *[(0.002, 0.5), (0.002, 0.04), (0.01, 0.06), (0.05, 0.15), (0.05, 0.4), (0.05, 0.005), (0.2, 0.05), (0.2, 0.4)],
+        *[
+            (0.002, 0.5),
+            (0.002, 0.04),
+            (0.01, 0.06),
+            (0.05, 0.15),
+            (0.05, 0.4),
+            (0.05, 0.005),
+            (0.2, 0.05),
+            (0.0005, 0.03),
+        ],
         *[(0.5, 0.7), (0.5, 0.3), (0.5, 0.95), (0.5, 0.05), (0.95, 0.8), (0.95, 0.995), (0.99, 0.9), (0.998, 0.5)],
     ]
 ).copy()
 _COUNT, _KEPT = _SHARES.size, 2048
-_QUIET = 30.0  # a change is taken to begin after R was last below this
 
-# An arm's state is one row of floats. It has a run for each of these, with a place for each hypothesis:
-_THRESHOLD, _ABOVE, _AT, _BELOW, _R, _START = range(0, 6 * _COUNT, _COUNT)
+# An arm's state is one row of floats. It has a run for each of these, with a place for each hypothesis: the loss that
+# marks the share, how many losses lay above it and at it, the ratio for a loss on each side, and the statistics.
+_THRESHOLD, _N_ABOVE, _N_AT, _ABOVE, _AT, _BELOW, _R, _CUSUM, _START = range(0, 9 * _COUNT, _COUNT)
 # Then its number of losses, the number at which the thresholds are renewed, and its first losses, ascending.
-SEEN, _DUE, _SORTED = range(6 * _COUNT, 6 * _COUNT + 3)
+SEEN, _DUE, _SORTED = range(9 * _COUNT, 9 * _COUNT + 3)
 
 
 def new_rows(n_arms: int) -> Floats:
@@ -57,14 +67,17 @@ def _count_below(row: Floats, size: int, loss: float, or_equal: bool) -> int:
 def _renew(row: Floats, size: int) -> None:
     for each in range(_COUNT):
         q, p = _SHARES[each], _CHANGED[each]
-        row[_THRESHOLD + each] = threshold = row[_SORTED + size - 1 - min(int(q * (size + 1)), size - 1)]
+        if size <= _KEPT:  # later the thresholds stay, and only their counts move
+            row[_THRESHOLD + each] = threshold = row[_SORTED + size - 1 - min(int(q * (size + 1)), size - 1)]
+            row[_N_ABOVE + each] = size - _count_below(row, size, threshold, True)
+            row[_N_AT + each] = size - _count_below(row, size, threshold, False) - row[_N_ABOVE + each]
         # In ranks from the top: the losses above the threshold end here, and those that tie with it there.
-        above = (size - _count_below(row, size, threshold, True) + 1) / (size + 1)
-        through = max((size - _count_below(row, size, threshold, False)) / (size + 1), above)
+        above = (row[_N_ABOVE + each] + 1) / (size + 1)
+        through = above + max(row[_N_AT + each] - 1, 0) / (size + 1)
         for run, start, end in ((_ABOVE, 0.0, above), (_AT, above, through), (_BELOW, through, 1.0)):
             inside = min(max((q - start) / (end - start), 0.0), 1.0) if end > start else 1.0 * (q > start)
             row[run + each] = inside * p / q + (1 - inside) * (1 - p) / (1 - q)
-        if row[_SORTED] == row[_SORTED + size - 1] == threshold:  # a sure loss that comes again says nothing
+        if row[_N_AT + each] == size:  # a sure loss that comes again says nothing
             row[_AT + each] = min(row[_AT + each], 1.0)
 
 
@@ -73,9 +86,12 @@ def _weigh(row: Floats, loss: float) -> float:
     total, seen = 0.0, row[SEEN]
     for each in range(_COUNT):
         threshold, above, at, below = row[_THRESHOLD + each], row[_ABOVE + each], row[_AT + each], row[_BELOW + each]
-        old, start = row[_R + each], row[_START + each]
-        row[_R + each] = new = (old + 1) * (above if loss > threshold else at if loss == threshold else below)
-        row[_START + each] = seen if old < _QUIET else start
+        ratio = above if loss > threshold else at if loss == threshold else below
+        cusum, start = row[_CUSUM + each], row[_START + each]
+        row[_R + each] = new = (row[_R + each] + 1) * ratio
+        row[_CUSUM + each], row[_START + each] = (ratio, seen) if cusum <= 1 else (cusum * ratio, start)
+        row[_N_ABOVE + each] += loss > threshold
+        row[_N_AT + each] += loss == threshold
         total += new
     return total / _COUNT
 
@@ -83,14 +99,14 @@ def _weigh(row: Floats, loss: float) -> float:
 def _watch(row: Floats, loss: float) -> float:
     """Take in a loss. Returns 1 for an alarm. The limit grows so fast that most runs, however long, never have one."""
     seen = int(row[SEEN])
-    is_alarmed = _weigh(row, loss) > min(max(2e5, seen * seen / 50), 1e11)
+    is_alarmed = _weigh(row, loss) > min(max(2.5e5, seen * seen / 50), 1e11)
     if seen < _KEPT:
         place = _count_below(row, seen, loss, True)
         move(row, _SORTED + place, _SORTED + place + 1, seen - place)
         row[_SORTED + place] = loss
-        if seen + 1 >= min(row[_DUE], _KEPT):
-            _renew(row, seen + 1)
-            row[_DUE] = (seen + 1) * 1.125
+    if seen + 1 >= row[_DUE] or seen + 1 == _KEPT:
+        _renew(row, seen + 1)
+        row[_DUE] = (seen + 1) * 1.0625
     row[SEEN] += 1
     return 1.0 * is_alarmed
 

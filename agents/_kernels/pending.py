@@ -5,6 +5,8 @@ A choice goes through `forbid`, `cap_unknown_arms`, the rule, `accept` and `awai
 
 import math
 
+import numpy as np
+
 from risk_envs.checks import Flags, Integers
 
 from .._compiler import inlined
@@ -92,10 +94,11 @@ def draw(stats: Statistics, picks: Integers, explore: float) -> tuple[int, float
             arm += 1
             left -= stats.arms[arm].masked != FORBIDDEN
     else:
-        arm = int(picks[variates.below(stats.rng, picks.size)])
+        arm = np.int64(picks[variates.below(stats.rng, picks.size)])  # type: ignore[assignment]
     for pick in picks:
         repeats += pick == arm
-    return arm, 1.0 if allowed == 1 else (1 - explore) * repeats / picks.size + explore / allowed
+    probability = (1 - explore) * repeats / picks.size + explore / allowed
+    return arm, probability if allowed > 1 else 1.0
 
 
 @inlined

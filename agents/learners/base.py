@@ -342,7 +342,8 @@ def _begin_draw(pinned: Pinned, allowed: Flags, caps: bool, n_old_arms: int, mix
 
 
 def _draw(pinned: Pinned, picks: Integers, explore: float) -> tuple[int, float]:
-    arm, probability = pending.draw(stats := pointee(pinned), picks, explore)
+    stats = pointee(pinned)
+    arm, probability = pending.draw(stats, picks, explore)
     pending.await_loss(stats, arm)
     pending.unmask(stats)
     stats.total[0].mixes = 0

@@ -34,7 +34,8 @@ class Restarts:
         """The next state, and which rows to keep. `alarmed` is the test of the last arm, if that raised it."""
         if alarmed is not None:
             own, since = np.flatnonzero(arms == arms[-1]), max(changes.losses_since_the_change(alarmed), 1)
-            kept, wait = np.arange(arms.size) >= max(own[-min(since, own.size)], 1), _FIRST_WAIT * (since <= _HANDFUL)
+            kept = np.arange(arms.size) >= max(own[-min(since, own.size)], arms.size / 2)  # so that restarts end
+            wait = _FIRST_WAIT * (since <= _HANDFUL)
             return Restarts(self.count + 1, int(arms[-1]), wait, wait and wait + int(kept.sum())), kept
         if np.mean(arms[-self.wait // 2 :] == self.suspect) * n_arms >= 1:
             return Restarts(self.count), np.ones(arms.size, bool)

@@ -1,5 +1,6 @@
 """A table of logged decisions, read."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,10 +40,11 @@ class Log(NamedTuple):
     clusters: Integers | None
     reading: dict[str, str]
 
-    def for_a_function(self) -> list[Any]:
+    def for_a_function(self) -> Iterable[Any]:
         """Each situation as a policy of the user's is shown it. A context that is a number is one again."""
         if self.has_features:
-            return [Row(zip(self.observed, row, strict=True)) for row in self.observed.itertuples(False, None)]
+            columns = {name: column.tolist() for name, column in self.observed.items()}
+            return (Row(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
         return [*map(_as_written, self.observed["context"])] if "context" in self.observed else [None]
 
     def describe(self, situation: int) -> str:

@@ -57,7 +57,12 @@ def probabilities_of(policy: Any, log: Log) -> Floats:
         return _of_choices([policy], np.zeros_like(log.situations), log)
     if not callable(policy):
         raise TypeError(f"a policy is an arm's name, an agent or a function of a row's context, not {policy!r}")
-    return _of_choices([*map(policy, log.for_a_function())], log.situations, log)
+    distinct: dict[Any, tuple[int, Any]] = {}  # most policies make few different choices
+    each = (
+        (tuple(one.items()) if hasattr(one, "items") else str(one), one) for one in map(policy, log.for_a_function())
+    )
+    places = [distinct.setdefault(key, (len(distinct), choice))[0] for key, choice in each]
+    return _of_choices([choice for _, choice in distinct.values()], np.take(places, log.situations), log)
 
 
 def _of_choices(choices: list[Any], places: Integers, log: Log) -> Floats:

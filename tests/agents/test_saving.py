@@ -110,4 +110,4 @@ def test_a_file_has_the_fields_of_its_format_whatever_a_problem_holds(tmp_path):
     agent = agents.load(FIXTURE)
     vars(agent.problem)["added_later"] = 1
     agent.save(tmp_path / "agent.npz")
-    assert fields(tmp_path / "agent.npz") == fields(FIXTURE.with_name("agent-3.npz"))
+    assert fields(tmp_path / "agent.npz") == fields(FIXTURE.with_name("agent-4.npz"))
