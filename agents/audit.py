@@ -31,13 +31,10 @@ def decide(agent: Any, observation: object, allowed: object, explore: float) -> 
     learner, mask = agent._learner_and_mask(observation, allowed)
     contexts, is_own = agent.problem.contexts, not (agent._adapter_options or agent._keeps(PLAYING))
     context = learner.context or (contexts.position(observation) if contexts else 0)
-    ask = (
-        agent._asking(learner, observation)
-        if agent._adapter_options
-        else partial(agent.act, observation)
-        if is_own
-        else agent.choose
-    )
+    if agent._adapter_options:
+        ask = agent._asking(learner, observation)
+    else:
+        ask = partial(agent.act, observation) if is_own else agent.choose
     share, n_picks = 0.0 if is_own else agent._uniform_share, _THOMPSON_DRAWS if agent._is_random else 1
     arm, probability = learner.draw(ask, mask, agent.explores, n_picks, share + (1 - share) * explore, share > 0)
     agent._count_choices(learner, observation, 1)

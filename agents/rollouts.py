@@ -60,8 +60,8 @@ def roll_out(
 
 def play(agent: Agent, next_block: Callable[[int], Floats], steps: int) -> Iterator[int]:
     """The plain case. Yields the steps taken so far about twenty times a second, so the caller can show or stop it."""
-    if agent._adapter_options or agent.problem.features:
-        raise TypeError("play is for an agent with no contexts, no features and no window; use compare")
+    if agent._adapter_options or not agent._acts_plainly:
+        raise TypeError("play is for an agent with no contexts, features, window or removed arm; use compare")
     buffer, taken = LossBuffer(next_block, agent.problem.n_arms, agent._loss_check), 0
     with agent._exclusive:
         learner = agent._own_learner.at(0)

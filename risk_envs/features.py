@@ -95,7 +95,9 @@ class Features:
         """The inverse of `vectors`: a column for each feature, with the categories as text."""
         blocks = np.split(vectors, np.cumsum([len(each) or 1 for each in self.categories])[:-1], axis=1)
         return {
-            name: np.array(listed, object)[block.argmax(axis=1)] if listed else block[:, 0]
+            name: np.array([*listed, None])[np.where(np.isnan(block[:, 0]), -1, block.argmax(axis=1))]
+            if listed
+            else block[:, 0]
             for name, listed, block in zip(self.names, self.categories, blocks, strict=True)
         }
 

@@ -48,8 +48,12 @@ def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock  # which environments need not import
 
     target = _in_a_folder(path)
-    with FileLock(target.with_name(f".{target.name}.lock")):
-        yield
+    with FileLock(lock := target.with_name(f".{target.name}.lock")):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # whoever waits on it sees that it is gone, and makes another
+                lock.unlink()
 
 
 def _in_a_folder(path: Path) -> Path:

@@ -38,7 +38,8 @@ class Problem:
         features: If a vector of them is observed instead: their number, their names, or a dict from each name to its
             categories, or to None if it is numeric.
         offered: A dict from a context to the arms that it offers, by name or by number. Any other offers all.
-        arm_names: The arms' names, if their number is given. They play no part in whether two problems are equal.
+        arm_names: How `dataclasses.replace` hands the names on; they are dropped if it changes `n_arms`. Names play no
+            part in whether two problems are equal.
 
     Examples:
         >>> Problem(3, "cvar:0.9", contexts=["day", "night"]).contexts.shares
@@ -84,7 +85,7 @@ class Problem:
         if isinstance(n_arms, Iterable) and not isinstance(n_arms, str) and getattr(n_arms, "shape", None) != ():
             n_arms = len(arm_names := _checked_names(n_arms))
         elif arm_names is not None and len(arm_names := _checked_names(arm_names)) != n_arms:
-            arm_names = None  # as after dataclasses.replace(problem, n_arms=...)
+            arm_names = None
         support = checks.support(support)
         listed = None if outcomes is None else tuple(np.unique(checks.vector("outcomes", outcomes)).tolist())
         if listed:

@@ -107,7 +107,7 @@ def test_a_file_has_the_fields_of_its_format_whatever_a_problem_holds(tmp_path):
             header = json.loads(str(archive["header"]))
             return sorted(archive), sorted(header), sorted(header["problem"])
 
-    agent = agents.load(FIXTURE)
+    agent = agents.load(FIXTURE.with_name("agent-4.npz"))
     vars(agent.problem)["added_later"] = 1
     agent.save(tmp_path / "agent.npz")
     assert fields(tmp_path / "agent.npz") == fields(FIXTURE.with_name("agent-4.npz"))
