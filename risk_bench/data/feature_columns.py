@@ -32,7 +32,7 @@ def _column(sheet: Sheet, position: int, kind: Kind, kept: Mask, options: Option
     if kind is Kind.DATES and not is_numeric:
         raise ValueError(f"the feature {name!r} holds dates; put their hour, weekday or month in a column of numbers")
     if not is_numeric:
-        found = labels.categories(cells, kept, f"value of {name!r}", options)
+        found = labels.categories(cells, kept, f"{name!r} value", options)
         if len(found.categories) > MAX_FEATURES:
             raise ValueError(
                 f"the feature {name!r} has {len(found.categories):,} categories, and the limit is {MAX_FEATURES}; "
