@@ -27,27 +27,11 @@ class Continuous(Arm):
     def _tails(self) -> tuple[Tail, Tail]:
         return self._tail(LOWER), self._tail(UPPER)
 
-    @cached_property
-    def _median(self) -> float:
-        return self.quantile(0.5)
-
-    def by_rank(self, above: Floats, below: Floats) -> Floats:
-        """The losses that have these shares of the mass above and below them. Each row lies on one side of the median."""
-        losses, is_upper = np.empty(above.shape), above[:, 1] < 0.5
-        for tail, rows, shares in zip(self._tails, (~is_upper, is_upper), (below, above), strict=True):
-            losses[rows] = tail.cut(shares[rows]) if rows.any() else 0
-        return losses
-
-    @property
-    def deepest(self) -> tuple[float, float]:
-        """For the lower and the upper tail, the smallest share at which `by_rank` can be trusted."""
-        return self._tails[0].deepest, self._tails[1].deepest
-
     def _tail(self, side: int) -> Tail:
         return Tail.probed(partial(self.cut, side=side), partial(self.beyond, side=side), self.support[side == UPPER])
 
     def __getstate__(self) -> dict[str, object]:
-        return {key: value for key, value in vars(self).items() if key not in ("_tails", "_median")}
+        return {key: value for key, value in vars(self).items() if key != "_tails"}
 
     def survival(self, loss: float) -> float:
         return float(self.beyond(loss, UPPER))
@@ -74,7 +58,7 @@ class Continuous(Arm):
 
     def _inner_excess(self, threshold: float) -> float:
         """`excess` for a threshold inside the support."""
-        (lower, upper), median = self._tails, self._median
+        (lower, upper), median = self._tails, self.quantile(0.5)
         if threshold >= median:
             return upper.moment(threshold, 1)
         below_median = lower.moment(median, 1, self.beyond(threshold, LOWER))
