@@ -346,12 +346,13 @@ class Agent(metaclass=AgentType):
     def decision_table(self) -> "pd.DataFrame":
         """The `decisions` that have ids, by name: `id`, any `context` or features, `arm`, `probability` and `loss`.
 
-        `update_many` learns from it, and `risk_bench.evaluate_log` judges other policies by it.
+        They stand in the order in which they were made. `update_many` learns from it, and `risk_bench.evaluate_log`
+        judges other policies by it.
         """
         from . import tables
 
         features = self._observed_features.features if self._observed_features else None
-        return tables.of_decisions(self.decisions(), self.problem, features)
+        return tables.of_decisions(self.decisions(), self.problem, features, self._own_learner.first)
 
     def decisions(self) -> Decisions:
         """A copy of the log: the decisions that the agent remembers, in order, and after them the pending ones."""

@@ -59,6 +59,8 @@ def decisions_of(
     if any(len(each) == len(labels[0]) and not each.equals(labels[0]) for each in labels):
         raise ValueError("the Series have different indexes, so their rows may not match; align them first")
     pulled, name, given = np.asarray(arms), *(("rewards", rewards) if losses is None else ("losses", losses))
+    if hasattr(arms, "iloc") and pulled.dtype.kind in "iu" and any(map(str.isdecimal, problem.arm_names or ())):
+        pulled = _as_names(pulled, problem)
     if pulled.ndim == 1 and pulled.dtype.kind in "UO" and all(isinstance(each, str) for each in pulled.tolist()):
         texts, places = np.unique(pulled.astype(str), return_inverse=True)
         pulled = np.array([*map(problem.arm_number, texts.tolist())], np.int64)[places]
@@ -89,6 +91,18 @@ def decisions_of(
     if len(keys := [*map(key_of, np.asarray(ids, object).tolist())]) != pulled.size:
         raise ValueError(f"there are {pulled.size:,} arms but {len(keys):,} ids")
     return rows._replace(id=np.array(keys, np.uint64), loss=np.where(is_open, np.nan, signed))
+
+
+def _as_names(column: Integers, problem: Problem) -> np.ndarray:
+    """A column of numbers, where arms are named by numbers: pandas reads such names so."""
+    numbered = {int(name): arm for arm, name in enumerate(problem.arm_names or ()) if name.isdecimal()}
+    for number in np.unique(column).tolist():
+        if number < problem.n_arms and numbered.get(number, number) != number:
+            raise ValueError(
+                f"the arms are named by numbers, so {number} could be a name or a position; "
+                "give names with .astype(str), or positions with .to_numpy()"
+            )
+    return np.array([numbered.get(number, number) for number in column.tolist()], np.int64)
 
 
 def one_by_one(update: Callable[..., None], decisions: Decisions, observations: Any) -> list[tuple[int, float, Any]]:

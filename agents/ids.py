@@ -38,8 +38,8 @@ class Decision(NamedTuple):
     probability: float
 
 
-Open = tuple[int, int, float, Floats | None]
-"""The context, the arm, the probability and any features of a decision that awaits its loss.
+Open = tuple[int, int, float, Floats | None, int]
+"""The context, the arm, the probability, any features and the `order` of a decision that awaits its loss.
 
 It is a plain tuple, since the garbage collector would walk through every named one, again and again.
 """
@@ -120,7 +120,9 @@ class Ids:
         """The open decisions, with NaN for their losses."""
         rows = blank(len(self.open), width)
         if self.open:
-            rows.context[:], rows.arm[:], rows.probability[:], features = zip(*self.open.values(), strict=True)
+            rows.context[:], rows.arm[:], rows.probability[:], features, rows.order[:] = zip(
+                *self.open.values(), strict=True
+            )
             rows.loss[:], rows.id[:] = np.nan, np.fromiter(self.open, np.uint64)
             rows.features[:] = features if width else 0
         return rows
@@ -128,7 +130,14 @@ class Ids:
     def add_rows(self, rows: Decisions) -> None:
         """The inverse of `as_rows`."""
         features = rows.features if rows.features.shape[1] else [None] * rows.arm.size
-        decisions = zip(rows.context.tolist(), rows.arm.tolist(), rows.probability.tolist(), features, strict=True)
+        decisions = zip(
+            rows.context.tolist(),
+            rows.arm.tolist(),
+            rows.probability.tolist(),
+            features,
+            rows.order.tolist(),
+            strict=True,
+        )
         self.open.update(zip(rows.id.tolist(), decisions, strict=True))
 
     def sifted(self, rows: Decisions) -> tuple[Decisions, Decisions]:

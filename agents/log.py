@@ -20,6 +20,8 @@ class Decisions(NamedTuple):
         loss: NaN while the decision is pending.
         features: A row for each, which is empty if the problem has none, and NaN while the decision is pending.
         id: As 64 bits; 0 for a decision that has none. `Agent.decision_table` has the text.
+        order: For a decision that was resolved, how many decisions had been made with it; else 0.
+        overlap: For such a decision, how many others of its context were pending when its loss came.
 
     Examples:
         >>> from agents import Uniform
@@ -35,6 +37,8 @@ class Decisions(NamedTuple):
     loss: Floats
     features: Floats
     id: Integers
+    order: Integers
+    overlap: Integers
 
     def rows(self, index: Any) -> "Decisions":
         """Some of the decisions, by a slice or by their places."""
@@ -97,6 +101,7 @@ class Log:
 
 def blank(size: int, width: int) -> Decisions:
     """So many rows of zeros, with `width` features."""
-    return Decisions._make(
-        [*(np.zeros(size, kind) for kind in ("i4", "i4", "f8", "f8")), np.zeros((size, width)), np.zeros(size, "u8")]
+    before, after = (
+        [np.zeros(size, kind) for kind in kinds] for kinds in (("i4", "i4", "f8", "f8"), ("u8", "i8", "i4"))
     )
+    return Decisions._make([*before, np.zeros((size, width)), *after])

@@ -20,9 +20,10 @@ from .log import Decisions
 _OWN_COLUMNS = ("id", "context", "arm", "probability", "loss")
 
 
-def of_decisions(log: Decisions, problem: Problem, features: Features | None) -> pd.DataFrame:
-    """As `Agent.decision_table`."""
-    rows = log.rows(log.id > 0)
+def of_decisions(log: Decisions, problem: Problem, features: Features | None, first: int) -> pd.DataFrame:
+    """As `Agent.decision_table`. A window has dropped the `first` decisions."""
+    places = np.where(log.order > 0, log.order, first + 1 + np.arange(log.order.size)).argsort(kind="stable")
+    rows = log.rows(places[log.id[places] > 0])
     columns: dict[str, Any] = {"id": np.array([*map(ids.text_of, rows.id.tolist())], object)}
     if problem.contexts:
         columns["context"] = np.array(problem.contexts.names, object)[rows.context]

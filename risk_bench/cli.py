@@ -63,6 +63,7 @@ class Reading:
         arm: The column that names the arm.
         context: The columns that name the context, in each of which the best arm is sought apart.
         features: Columns of numbers or of categories, on which the best arm may depend.
+        categories: The features that are categories though they are written as numbers.
         cell_rows: The rows that each arm needs in a group of like features: 200, unless the table is too small.
         loss: The column of losses; for a table with a column per arm, several; with no name, all the value columns.
         reward: In place of --loss, where higher is better.
@@ -86,6 +87,7 @@ class Reading:
     arm: str | None = None
     context: list[str] | None = None
     features: list[str] | None = None
+    categories: list[str] | None = None
     cell_rows: Whole | None = None
     loss: list[str] | None = None
     reward: list[str] | None = None

@@ -56,7 +56,7 @@ class Contexts:
         numbers: dict[float, int] = {}
         for position, name in enumerate(self.names):
             with suppress(ValueError):
-                numbers[float({"True": "1", "False": "0"}.get(name, name))] = position
+                numbers[float({"true": "1", "false": "0"}.get(name.lower(), name))] = position
         return numbers
 
     @cached_property
@@ -103,7 +103,9 @@ class Contexts:
                 f"the observation must be a context, by its position or its name; not {reprlib.repr(observation)}"
             ) from None
         if self._numbered and type(observation) is not Position:
-            if self.is_ambiguous and not (isinstance(observation, bool) and str(observation) in self._positions):
+            if self.is_ambiguous and not (
+                isinstance(observation, bool) and str(observation).lower() in map(str.lower, self.names)
+            ):
                 raise ValueError(
                     f"the contexts are named by numbers, so {observation} could be a name or a position; "
                     f"give the name as text, as in {self.names[0]!r}"

@@ -4,7 +4,12 @@ While the law stays the same, a loss falls in the highest share q of the earlier
 law is. Each *hypothesis* says that this probability has become p, and keeps R <- (R + 1) times the likelihood ratio.
 A tie, or a rank that straddles the share, gets the mean of the two ratios, which keeps the ratio's expectation at 1.
 The change is taken to begin where Page's CUSUM of those ratios last started again.
+
+Where c decisions are pending, their losses may come in any order, and if the loss is a delay the lowest come first. The
+product of their ratios is the same in every order, so each statistic is marked down by what sorting c losses can gain.
 """
+
+import math
 
 import numpy as np
 
@@ -31,9 +36,10 @@ _COUNT, _KEPT = _SHARES.size, 2048
 
 # An arm's state is one row of floats. It has a run for each of these, with a place for each hypothesis: the loss that
 # marks the share, how many losses lay above it and at it, the ratio for a loss on each side, and the statistics.
-_THRESHOLD, _N_ABOVE, _N_AT, _ABOVE, _AT, _BELOW, _R, _CUSUM, _START = range(0, 9 * _COUNT, _COUNT)
-# Then its number of losses, the number at which the thresholds are renewed, and its first losses, ascending.
-SEEN, _DUE, _SORTED = range(9 * _COUNT, 9 * _COUNT + 3)
+_THRESHOLD, _N_ABOVE, _N_AT, _ABOVE, _AT, _BELOW, _MARKDOWN, _R, _CUSUM, _START = range(0, 10 * _COUNT, _COUNT)
+# Then its number of losses, the number at which the thresholds are renewed, the highest c of late, the c of the
+# markdowns, and its first losses, ascending.
+SEEN, _DUE, OVERLAP, _MARKED_FOR, _SORTED = range(10 * _COUNT, 10 * _COUNT + 5)
 
 
 def new_rows(n_arms: int) -> Floats:
@@ -50,7 +56,7 @@ def begin_anew(rows: Floats) -> None:
 
 def losses_since_the_change(row: Floats) -> int:
     """After an alarm: how many of the arm's latest losses the likeliest hypothesis takes to be of the new law."""
-    return int(row[SEEN] - row[_START + row[_R : _R + _COUNT].argmax()])
+    return int(row[SEEN] - row[_START + (row[_R : _R + _COUNT] * row[_MARKDOWN:_R]).argmax()])
 
 
 @kernel
@@ -81,6 +87,15 @@ def _renew(row: Floats, size: int) -> None:
             row[_AT + each] = min(row[_AT + each], 1.0)
 
 
+@kernel
+def _mark_down(row: Floats) -> None:
+    row[_MARKED_FOR] = overlap = 1.25 * row[OVERLAP]
+    for each in range(_COUNT):
+        q, p = _SHARES[each], _CHANGED[each]
+        gain = max(q * math.log(p / q), (1 - q) * math.log((1 - p) / (1 - q)))
+        row[_MARKDOWN + each] = math.exp(-2 * overlap * gain)
+
+
 @vectorised
 def _weigh(row: Floats, loss: float) -> float:
     total, seen = 0.0, row[SEEN]
@@ -88,17 +103,21 @@ def _weigh(row: Floats, loss: float) -> float:
         threshold, above, at, below = row[_THRESHOLD + each], row[_ABOVE + each], row[_AT + each], row[_BELOW + each]
         ratio = above if loss > threshold else at if loss == threshold else below
         cusum, start = row[_CUSUM + each], row[_START + each]
-        row[_R + each] = new = (row[_R + each] + 1) * ratio
-        row[_CUSUM + each], row[_START + each] = (ratio, seen) if cusum <= 1 else (cusum * ratio, start)
+        row[_R + each] = new = min((row[_R + each] + 1) * ratio, 1e300)
+        row[_CUSUM + each], row[_START + each] = (ratio, seen) if cusum <= 1 else (min(cusum * ratio, 1e300), start)
         row[_N_ABOVE + each] += loss > threshold
         row[_N_AT + each] += loss == threshold
-        total += new
+        total += new * row[_MARKDOWN + each]
     return total / _COUNT
 
 
 def _watch(row: Floats, loss: float) -> float:
     """Take in a loss. Returns 1 for an alarm. The limit grows so fast that most runs, however long, never have one."""
     seen = int(row[SEEN])
+    if not seen or not row[_MARKED_FOR] / 2 <= row[OVERLAP] <= row[_MARKED_FOR]:
+        _mark_down(row)
+    if seen < 4 * row[OVERLAP]:  # the losses so far are no fair sample yet
+        row[_R : _R + 2 * _COUNT] = 0
     is_alarmed = _weigh(row, loss) > min(max(2.5e5, seen * seen / 50), 1e11)
     if seen < _KEPT:
         place = _count_below(row, seen, loss, True)

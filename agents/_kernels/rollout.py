@@ -36,8 +36,8 @@ class Rollout(NamedTuple):
 
     def decisions(self) -> Decisions:
         """Views of its columns."""
-        probabilities, ids = (np.broadcast_to(zero, self.arms.shape) for zero in (0.0, np.uint64(0)))
-        return Decisions(self.regimes, self.arms, probabilities, self.losses, self.features, ids)
+        unknown, ids, none = (np.broadcast_to(zero, self.arms.shape) for zero in (0.0, np.uint64(0), 0))
+        return Decisions(self.regimes, self.arms, unknown, self.losses, self.features, ids, none, none)
 
 
 class Part(NamedTuple):

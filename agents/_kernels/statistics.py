@@ -12,6 +12,7 @@ from risk_envs.ties import RELATIVE_TOLERANCE
 from .._compiler import Pointer, call_curve, inlined, pointee, pointer_maker, spliced
 from ..log import Log
 from . import variates
+from .changes import OVERLAP
 from .types import Records, RngState
 
 NO_ARM = -1
@@ -53,6 +54,7 @@ class Statistics(NamedTuple):
     logged_arms: Integers
     logged_losses: Floats
     logged_features: Floats
+    logged_overlaps: Integers
     features: Floats
     watched: Floats
     rng: RngState
@@ -63,8 +65,13 @@ class Statistics(NamedTuple):
         arms = np.zeros(problem.n_arms, _ARM)
         total = np.array([(0, 0, RUNNING, 0, 0, problem.horizon or 10**5, 0, 0, 0, 0, math.inf, math.nan)], _TOTAL)
         arms["lowest"], arms["highest"] = math.inf, -math.inf
-        logged = log.columns.arm, log.columns.loss, log.columns.features
-        return cls(arms, total, log.pending, *logged, features, _UNWATCHED, rng, problem.support[0])
+        others: dict[str, Any] = {
+            "features": features,
+            "watched": _UNWATCHED,
+            "rng": rng,
+            "known_floor": problem.support[0],
+        }
+        return cls(arms, total, log.pending, **logged(log) | others)
 
     @property
     def steps(self) -> int:
@@ -77,6 +84,12 @@ class Statistics(NamedTuple):
     @property
     def alarm(self) -> int:
         return self.total.item(0)[-3]
+
+
+def logged(log: Log) -> dict[str, Any]:
+    """The fields of `Statistics` that are columns of the log."""
+    _, arms, _, losses, features, _, _, overlaps = log.columns
+    return {"logged_arms": arms, "logged_losses": losses, "logged_features": features, "logged_overlaps": overlaps}
 
 
 class HistoryPointer(Pointer):
@@ -120,6 +133,7 @@ def watch(stats: Statistics, arm: int, loss: float) -> bool:
     total = stats.total[0]
     if total.watcher:
         row, value = stats.watched[arm], loss if math.isnan(total.residual) else total.residual
+        row[OVERLAP] = max(row[OVERLAP] - 1 / 16, stats.logged_overlaps[total.steps - 1])
         has_changed = call_curve(total.watcher, (value, row.ctypes, row.size))
         total.alarm = CHANGED if has_changed else WAITED * (total.steps == total.due)
     return total.alarm != 0

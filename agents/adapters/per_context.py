@@ -32,11 +32,12 @@ class PerContext:
 
     Attributes:
         log: The decisions of all contexts, in order. The pending ones are in the learners' logs.
+        overlap: That of the loss that is being learnt, if it may have come out of order.
         unanswered: Each context's choices less its losses, which tells the context of a loss that comes without one.
             Unlike pending decisions they are never written off, since a guess could file a loss in the wrong context.
     """
 
-    may_await = True
+    may_await, overlap = True, 0
 
     def __init__(
         self,
@@ -76,12 +77,15 @@ class PerContext:
         learner = self.learners.get(context) or self.at(context)
         if (size := log.size) == len(log.columns.arm):
             log.reserve(size + 1)
-        positions, arms, _, losses, features, _ = log.columns
+        positions, arms, _, losses, features, *_ = log.columns
         positions[size], arms[size], losses[size] = context, arm, loss
         if self.problem.features is None:
             observation = None
         else:
             features[size] = observation
+        if self.detects:
+            learner.reserve(learner.log.size + 1)
+            log.columns.overlap[size] = learner.log.columns.overlap[learner.log.size] = self.overlap
         before = learner.log.size
         try:
             learner.learn(observation, own_arm, loss)

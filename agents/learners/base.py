@@ -14,7 +14,7 @@ from risk_envs.measures import Measure
 
 from .._compiler import Entry, Pinned, inlined, pointee, require_compiler, writer
 from .._kernels import changes, pending, variates
-from .._kernels.statistics import CHANGED, NO_ARM, Statistics, add_loss, lowest_score, watch
+from .._kernels.statistics import CHANGED, NO_ARM, Statistics, add_loss, logged, lowest_score, watch
 from .._kernels.types import Records
 from ..log import Decisions, Log
 from ..seeds import KERNEL_KEY, PYTHON_KEY, TIE_KEY, stream
@@ -287,8 +287,7 @@ class Learner:
         if size > self.at(0)._room:
             self._is_dirty = True
             self.log.reserve(size)
-            _, arms, _, losses, features, _ = self.log.columns
-            self._use(self.stats._replace(logged_arms=arms, logged_losses=losses, logged_features=features), True)
+            self._use(self.stats._replace(**logged(self.log)), True)
             self._is_dirty = False
 
     def _rebuild(self) -> None:

@@ -92,9 +92,10 @@ class UserLearner(CompiledLearner):
     def learn(self, observation: Any, arm: int, loss: float) -> None:
         if self.is_compiled or len(self.rule.functions) == 1:
             return CompiledLearner.learn(self, observation, arm, loss)
+        overlap = self.log.columns.overlap[self.log.size : self.log.size + 1].sum()  # which an adapter may have written
         features = np.atleast_2d(observation if self._has_features else self.features)
         return self.learn_many(
-            Decisions._make([*map(np.atleast_1d, (0, arm, 0, loss)), features, 0])
+            Decisions._make([*map(np.atleast_1d, (0, arm, 0, loss)), features, 0, 0, overlap])
         )  # it can undo notes
 
     def learn_many(self, decisions: Decisions) -> None:

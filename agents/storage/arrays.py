@@ -1,6 +1,6 @@
 """An agent's log and random state, as the arrays of a file.
 
-`contexts`, `arms`, `probabilities` (0 if unknown), `losses`, `features` and `ids` are the log's columns. With `open_`
+The `COLUMNS` are those of the log, with 0 for a probability that is unknown. With `open_`
 in front, they are the decisions that await `resolve`. `closed` has the ids that have had their losses, and `removed`
 the arms that are. A window has dropped `first` earlier decisions, when there were `old_arms` arms.
 
@@ -19,7 +19,7 @@ from .. import arguments
 from ..adapters.window import SlidingWindow
 from ..log import Decisions
 
-COLUMNS = ("contexts", "arms", "probabilities", "losses", "features", "ids")
+COLUMNS = ("contexts", "arms", "probabilities", "losses", "features", "ids", "orders", "overlaps")
 
 
 def of(agent: Any) -> dict[str, Any]:
@@ -83,8 +83,12 @@ def restore(agent: Any, state: dict[str, Any]) -> None:
 
 
 def _checked_rows(agent: Any, *columns: np.ndarray) -> Decisions:
-    (contexts, arms, probabilities, losses, features, ids), problem = columns, agent.problem
-    if losses.dtype.kind != "f" or features.shape != (arms.size, problem.width) or ids.shape != arms.shape:
+    (contexts, arms, probabilities, losses, features, ids, orders, overlaps), problem = columns, agent.problem
+    if (
+        losses.dtype.kind != "f"
+        or features.shape != (arms.size, problem.width)
+        or {ids.shape, orders.shape, overlaps.shape} != {arms.shape}
+    ):
         raise ValueError("its losses are not numbers, or its columns differ in length")
     rows = arguments.decisions_of(problem, arms, losses, None, np.where(probabilities == 0, np.nan, probabilities))
     if problem.contexts and arms.size:
@@ -98,4 +102,6 @@ def _checked_rows(agent: Any, *columns: np.ndarray) -> Decisions:
         rows = rows._replace(context=known)
     if agent.reads_features and problem.features and arms.size:
         features = agent._observed_features.of_losses(features, arms.size)
-    return rows._replace(features=features.astype(np.float64), id=ids.astype(np.uint64, casting="safe"))
+    return rows._replace(
+        features=features.astype(np.float64), id=ids.astype(np.uint64, casting="safe"), order=orders, overlap=overlaps
+    )

@@ -43,15 +43,15 @@ def save(target: Target, name: str, agent: Any, overwrite: bool) -> None:
         np.savez_compressed(cast(BinaryIO, target), header=text, **state)
         return
     with locked(path := as_path("path", target)):
-        theirs = None if overwrite else _held_by(path)
-        if theirs and (count := conflicts.unseen(theirs, state, ids, agent._file_stamps)):
+        theirs, ours = None if overwrite else _held_by(path), conflicts.with_roster(header, state)
+        if theirs and (unseen := conflicts.unseen(theirs, ours, ids, agent._file_stamps)):
             raise ValueError(
-                f"{path} holds {count:,} decision{'s' * (count > 1)} that this agent has not seen, and saving would "
+                f"{path} holds {unseen} that this agent has not seen, and saving would "
                 "erase that; load the file and let it learn this agent's decision_table(), or give overwrite=True"
             )
         with replacing(path) as file:
             np.savez_compressed(file, header=text, **state)
-        agent._file_stamps = conflicts.noted(agent._file_stamps, state)
+        agent._file_stamps = conflicts.noted(agent._file_stamps, ours)
 
 
 def load(
@@ -83,7 +83,10 @@ def load(
             raise ValueError(
                 f"{'the buffer' if is_buffer else path} cannot be opened as a saved agent: {cause}"
             ) from None
-    agent._file_stamps, agent.seed = conflicts.noted((), state), agent.seed if seed is None else seed
+    agent._file_stamps, agent.seed = (
+        conflicts.noted((), conflicts.with_roster(header, state)),
+        agent.seed if seed is None else seed,
+    )
     return agent
 
 
@@ -100,7 +103,7 @@ def _held_by(path: Path) -> dict[str, Any] | None:
         return None
     with path.open("rb") as file:
         try:
-            return _read(file)[1]
+            return conflicts.with_roster(*_read(file))
         except migrations.TooNew as error:
             raise ValueError(f"{path} cannot be checked for losses that saving would erase: {error}") from None
         except Exception:

@@ -42,5 +42,6 @@ def _from_2(header: Json, state: dict[str, Any]) -> None:
 def _from_3(header: Json, state: dict[str, Any]) -> None:
     """Format 3 had no features, no ids and no removed arms."""
     state |= {"features": np.zeros((state["arms"].size, 0)), "ids": np.zeros(state["arms"].size, np.uint64)}
+    state |= dict.fromkeys(["orders", "overlaps"], np.zeros(state["arms"].size, np.int32))
     state |= {f"open_{name}": state[name][:0] for name in COLUMNS}
     state |= {"closed": np.zeros(0, np.uint64), "removed": np.zeros(0, np.int64)}

@@ -53,6 +53,7 @@ def read_arms(
     *,
     context: Columns = None,
     features: Columns = None,
+    categories: Columns = None,
     cell_rows: int | None = None,
     count: str | int | None = None,
     prices: bool | None = None,
@@ -81,6 +82,7 @@ def read_arms(
         context: The column or the columns that name the context. The result then holds the arms of each context.
         features: Columns of numbers or of categories. The rows are grouped by those, and the result is the `Cells` of
             a `FeatureBanditEnv`.
+        categories: The features that are categories though they are written as numbers.
         cell_rows: The rows that each arm needs in a cell: 200, unless the table is too small for that.
         count: The column that says how often each row occurred; False if none does.
         prices: Whether the values are prices, so that a loss is minus the simple return.

@@ -1,12 +1,14 @@
 """A table's columns of features, as numbers or as categories."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 
 from risk_envs.features import MAX_FEATURES
 
 from . import labels, numbers
-from .cells import Mask, as_text, blank, rows_of
+from .cells import NO_VALUE, Mask, as_text, folded, rows_of
 from .columns import Layout
 from .kinds import Kind, sample
 from .options import Options
@@ -28,7 +30,9 @@ def of(samples: pd.DataFrame) -> pd.DataFrame:
 
 def _column(sheet: Sheet, position: int, kind: Kind, kept: Mask, options: Options) -> object:
     cells, name = sheet.cells[position], sheet.name(position)
-    is_numeric = 2 * sample(cells).map(numbers.is_number).astype(float).mean() >= 1 and kind is not Kind.TEXT
+    texts = sample(cells)
+    is_numeric = 2 * texts.map(numbers.is_number).astype(float).mean() >= 1 and kind is not Kind.TEXT
+    is_numeric &= folded(name) not in map(folded, options.categories)
     if kind is Kind.DATES and not is_numeric:
         raise ValueError(f"the feature {name!r} holds dates; put their hour, weekday or month in a column of numbers")
     if not is_numeric:
@@ -40,8 +44,12 @@ def _column(sheet: Sheet, position: int, kind: Kind, kept: Mask, options: Option
             )
         return found
     (values,), _ = numbers.parse([cells], options.decimal, sheet.semicolons, options.clock)
-    has_digits = as_text(cells[np.isnan(values) & kept & ~blank(cells)]).str.contains("[0-9]")
-    if has_digits.any() or np.isinf(values[kept]).any():
-        strange = cells.loc[has_digits.index[has_digits]] if has_digits.any() else cells[np.isinf(values) & kept]
-        raise ValueError(f"the feature {name!r} must be a finite number, unlike {rows_of(strange)}")
+    unread = as_text(cells[~np.isfinite(values) & kept])
+    coded = texts[texts.str.match("0[0-9]{2,}$")]  # as a postcode is, and an hour such as 07 is not
+    for strange in (unread[~unread.map(folded).isin(NO_VALUE)], coded):
+        if not strange.empty:
+            raise ValueError(
+                f"the feature {name!r} must be a finite number, unlike {rows_of(strange)}; "
+                f"if its values are categories, give --categories {shlex.quote(name)}"
+            )
     return values

@@ -40,6 +40,7 @@ class Options:
         self.sign, self.values = -1 if self.prices else sign, [] if columns is True else _names(columns)
 
         self.features, contexts = _names(given["features"]), _names(given["context"])
+        self.categories = _names(given["categories"])
         self.cell_rows = None if given["cell_rows"] is None else checks.integer("cell_rows", given["cell_rows"], 1)
         if self.features and contexts:
             raise ValueError("give --context or --features, not both; a feature may be a column of categories")

@@ -42,6 +42,8 @@ def read(source: object, options: Options) -> Tidy:
         if not options.where and "arm" in (found := columns.layout(start, options).labels):
             labels.check_arms(start.cells[found["arm"]].nunique())
 
+    if sheets.is_frame(source) and hasattr(source, "select_dtypes"):
+        options.categories += map(str, source.select_dtypes("category"))
     whole = sheets.read(source, expected, options.rows, options.sheet, options.encoding, peek)
     if whole.cells.empty:
         raise ValueError("it has no rows below its header")

@@ -149,7 +149,7 @@ def evaluate_log(
         arm: The column that names the arm.
         loss: The column of losses.
         probability: The column of the probabilities with which the arms were drawn.
-        context: The column of contexts. For an agent that has contexts it is "context", unless given.
+        context: The column of contexts. By default the one called "context", if there is one.
         features: The columns of features. For an agent that has features they are those, unless given.
         options: Others of `read_arms`, such as `reward`, `missing`, `where` or `cluster`.
 
@@ -162,16 +162,18 @@ def evaluate_log(
     agents = {label: each for label, each in policies.items() if isinstance(each, Agent)}
     for agent in agents.values() if context is None and features is None else ():
         context = "context" if agent.problem.contexts else context
-        features = agent.feature_names or features
+        if agent.problem.features and (features := agent.feature_names or features):
+            kinds = zip(agent.feature_names, agent.problem.features.categories, strict=False)
+            options = {"categories": [name for name, listed in kinds if listed]} | options
     columns = {"arm": arm, "loss": loss, "probability": probability, "context": context, "features": features}
     log, estimates = logs.read(table, columns | options), {}
     for label, each in policies.items():
         try:
-            estimates[label] = WeightedRisk(measure, weights_of(probabilities_of(each, log), log), log)
+            estimates[label] = WeightedRisk(measure, *weights_of(probabilities_of(each, log), log), log)
         except NeverLogged as error:
             raise NeverLogged(f"the policy {label!r} cannot be judged from this log: {error}") from None
-    estimates[LOGGED] = WeightedRisk(measure, np.ones(log.losses.size), log)
-    cautions = [
+    estimates[LOGGED] = WeightedRisk(measure, np.ones(log.losses.size), "", log)
+    cautions = [f"The policy {label}: {each.doubt}." for label, each in estimates.items() if each.doubt] + [
         f"{label} seems to have learnt from these very rows, which flatters it; judge it on rows that it has not seen."
         for label, agent in agents.items()
         if _has_seen(agent, log)

@@ -37,6 +37,7 @@ class Log(NamedTuple):
     situations: Integers
     observed: pd.DataFrame
     has_features: bool
+    contexts_are_text: bool
     clusters: Integers | None
     reading: dict[str, str]
 
@@ -45,7 +46,10 @@ class Log(NamedTuple):
         if self.has_features:
             columns = {name: column.tolist() for name, column in self.observed.items()}
             return (Row(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-        return [*map(_as_written, self.observed["context"])] if "context" in self.observed else [None]
+        if "context" not in self.observed:
+            return [None]
+        labels = self.observed["context"].tolist()
+        return labels if self.contexts_are_text else [_as_written(label) for label in labels]
 
     def describe(self, situation: int) -> str:
         """For a message: where that is."""
@@ -58,11 +62,18 @@ def read(table: object, options: dict[str, Any]) -> Log:
     for name in options.keys() - {*DEFAULTS, "probability"} | options.keys() & {"count", "wide", "prices", "cell_rows"}:
         raise TypeError(f"a log is read with no option {name!r}")
     try:
-        samples, _, reading = tidy.read(table, Options(**DEFAULTS | {"count": False, "prices": False} | options))
+        samples, others, reading = tidy.read(table, Options(**DEFAULTS | {"count": False, "prices": False} | options))
+        if "context" in others and options["context"] is None and options["features"] is None:
+            return read(table, options | {"context": "context"})
         if "long" not in reading["shape"] or samples.empty:
             raise ValueError("a log needs rows with an arm and its loss; name their columns, with --arm and --loss")
     except ValueError as error:
         raise ValueError(f"{'the table' if is_frame(table) else table}: {error}") from None
+    if "id" in others and (repeated := _are_repeated(others["id"].loc[samples.index], samples)).any():
+        samples, reading = (
+            samples[~repeated],
+            reading | {"repeated": f"{repeated.sum():,} rows, by their ids, count once"},
+        )
     features = feature_columns.of(samples)
     shown = samples[["context"]] if "context" in samples else features
     situations = np.zeros(len(samples), np.int64)
@@ -78,8 +89,25 @@ def read(table: object, options: dict[str, Any]) -> Log:
         situations,
         shown.iloc[np.unique(situations, return_index=True)[1]],
         not features.columns.empty,
+        is_frame(table) and _has_text(table, options["context"] or "context"),
         samples["cluster"].array.codes if "cluster" in samples else None,
         reading,
+    )
+
+
+def _are_repeated(ids: pd.Series, samples: pd.DataFrame) -> np.ndarray:
+    """Workers' tables overlap. Only a row that is the same in its id and in all else is a repeat."""
+    return samples.assign(id=ids).duplicated().to_numpy() & ids.astype(str).str.fullmatch("d[0-9a-f]{16}").to_numpy(
+        bool
+    )
+
+
+def _has_text(frame: Any, column: Any) -> bool:
+    """Whether a frame holds that column as text, which a file cannot say."""
+    return (
+        isinstance(column, str)
+        and column in frame.columns
+        and isinstance(np.asarray(frame[column][:1], object)[0], str)
     )
 
 

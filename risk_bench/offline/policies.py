@@ -14,9 +14,10 @@ from typing import Any, cast
 import numpy as np
 
 from agents import Agent, Uniform, load
-from risk_envs import checks, names
+from risk_envs import checks
 from risk_envs.checks import Floats, Integers
 
+from ..data.cells import listed
 from .logs import Log
 
 Choice = str | int | Mapping[Any, float]
@@ -73,7 +74,7 @@ def _of_choices(choices: list[Any], places: Integers, log: Log) -> Floats:
             checks.probabilities("a policy's probabilities", [share for _, share in choice.items()], len(choice))
         for name, share in choice.items() if hasattr(choice, "items") else [(choice, 1.0)]:
             if share and str(name) not in numbered:
-                raise NeverLogged(f"the log never has the arm {name!r} ({names.unknown('arm', name, numbered)})")
+                raise NeverLogged(f"the log never has the arm {name!r}; it calls its arms {listed(log.arm_names)}")
             if share:
                 slots.append(place * len(numbered) + numbered[str(name)])
                 shares.append(share)

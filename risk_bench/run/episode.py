@@ -45,7 +45,7 @@ def traced(adapter: EnvAdapter, factory: Factory, task: Task) -> tuple[Row, pd.D
 
 
 def _trace(adapter: EnvAdapter, steps: _Steps) -> pd.DataFrame:
-    context, action, _, loss, vectors, _ = steps.decisions
+    context, action, _, loss, vectors, *_ = steps.decisions
     columns: dict[str, object] = {"context": context if adapter.problem.contexts else None, "action": action}
     columns |= {"arm": steps.places, "loss": loss, "regret": steps.facts.get("cumulative_risk_regret")}
     columns["violation"] = steps.facts.get("cumulative_violation")

@@ -265,3 +265,20 @@ def test_a_cancelled_decision_is_gone():
     agent = agents.RiskLCB(PLAIN)
     agent.cancel(agent.decide().id)
     assert agent.decision_table().empty
+
+
+def test_a_stale_save_does_not_bring_a_removed_arm_back(tmp_path):
+    (agent := agents.RiskLCB(PLAIN)).save(path := tmp_path / "agent.npz")
+    worker = agents.load(path)
+    agent.remove_arm("B6")
+    agent.save(path)
+    with pytest.raises(ValueError, match="the removal of 'B6'"):
+        worker.save(path)
+
+
+def test_names_that_a_csv_file_turns_into_numbers_are_never_taken_for_positions():
+    with pytest.raises(ValueError, match="a name or a position"):
+        agents.RiskLCB(Problem(["1", "2", "3"], "mean")).update_many(pd.Series([1, 2]), losses=[1, 2])
+    agent = agents.RiskLCB(Problem(["20", "10"], "mean", contexts=["true", "false"]))
+    agent.update_many(pd.Series([10]), losses=[1], observations=pd.Series([True]))
+    assert agent.estimates("true")["pulls"].to_dict() == {"20": 0, "10": 1}

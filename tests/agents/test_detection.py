@@ -134,3 +134,28 @@ def test_it_restarts_a_class_a_rule_and_an_agent_with_features():
         serve(agent, 3000, [100, 130, 160], rng, features and [0.5])
         serve(agent, 1000, [170, 130, 160], rng, features and [0.5])
         assert agent.restarts and serve(agent, 200, [170, 130, 160], rng, features and [0.5])[1] > 0.7
+
+
+@pytest.mark.parametrize("batch", [50, 400])
+def test_delays_that_come_in_the_order_of_their_size_are_no_change(batch):
+    agent, centre = (agents.RiskLCB(Problem(2, "cvar:0.95"), 0, detect=True) for _ in range(2))
+    rng = np.random.default_rng(0)
+
+    def serve_batches(steps, means):
+        for _ in range(steps // batch):
+            made = [agent.decide(explore=0.02) for _ in range(batch)]
+            for loss, id in sorted((rng.exponential(means[each.arm]), each.id) for each in made):
+                agent.resolve(id, loss=loss)
+
+    serve_batches(8000, [1, 2])
+    table = agent.decision_table()
+    centre.update_many(table["arm"], losses=table["loss"], ids=table["id"])
+    agent.save(buffer := io.BytesIO())
+    assert agent.restarts == centre.restarts == agents.load(buffer).restarts == 0
+    serve_batches(2000, [4, 2])
+    assert agent.restarts and agent.recommend() == 1
+
+
+def test_a_sorted_table_is_refused():
+    with pytest.raises(ValueError, match="sorted"):
+        agents.RiskLCB(Problem(2, "mean"), detect=True).update_many([0] * 99, losses=np.arange(99) // 2)

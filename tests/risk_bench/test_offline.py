@@ -160,3 +160,29 @@ def test_the_command_takes_names_saved_agents_and_functions(tmp_path, monkeypatc
     (tmp_path / "my_policies.py").write_text("def delta(context):\n    return 'DL'\n")
     main(["evaluate-log", "log.csv", "--policy", "DL", "agent.npz", "my_policies:delta", "--probability", "p"])
     assert capsys.readouterr().out.count(f" {evaluate_log(table, 'DL').risk:.1f} ") == 3
+
+
+@pytest.mark.parametrize("column", ["context", "load", "time"])
+def test_an_arm_that_was_lacking_in_a_part_is_found_at_little_exploration(column):
+    rng, size = np.random.default_rng(0), 40_000
+    load = np.arange(size) / size if column == "time" else rng.random(size)
+    is_lacking, explores = load > (0.945 if column == "context" else 0.8), rng.random(size) < 0.02
+    arms = np.where(explores, rng.integers(3 - is_lacking), 0)
+    table = pd.DataFrame({"arm": arms, "probability": 0.02 / (3 - is_lacking) + 0.98 * (arms == 0), "loss": load})
+    options = {"features": ["load"]} if column == "load" else {}
+    table = table.assign(**{column: is_lacking if column == "context" else load})
+    assert evaluate_log(table, 1, **options).enough_data
+    with pytest.raises(ValueError, match="never drew there"):
+        evaluate_log(table, 2, **options)
+
+
+def test_an_agents_own_table_needs_no_option_and_a_repeated_row_counts_once():
+    agent = agents.Uniform(Problem(["a", "b"], "mean", contexts=["10001", "20002"]), 0)
+    for step in range(200):
+        decision = agent.decide(str(10001 * (1 + step % 2)))
+        agent.resolve(decision.id, loss=decision.arm)
+    table = agent.decision_table()
+    once, again = (
+        evaluate_log(each, lambda zip: "ab"[zip == "10001"], "mean") for each in (table, pd.concat([table] * 3))
+    )
+    assert 0.3 < once.risk == again.risk < 0.7 and once.effective_size == again.effective_size

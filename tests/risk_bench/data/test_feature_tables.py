@@ -127,3 +127,14 @@ def test_a_context_may_be_several_columns():
     )
     leaders = inspect(table, arm="carrier", context=["origin", "late"]).summary().query("leader").index
     assert [arm for _, arm in leaders] == ["A", "B", "A", "B"]
+
+
+def test_categories_that_look_like_numbers_stay_categories():
+    table = delays().assign(zip=lambda t: np.where(t["origin"] == "EWR", "07114", "11430"))
+    with pytest.raises(ValueError, match="--categories zip"):
+        read_arms(table, arm="carrier", features=["zip"])
+    for each, options in ((table, {"categories": "zip"}), (table.astype({"zip": "category"}), {})):
+        assert read_arms(each, arm="carrier", features=["zip"], **options).features.columns == (
+            "zip=07114",
+            "zip=11430",
+        )
