@@ -93,6 +93,7 @@ def test_without_out_an_edited_agent_starts_afresh_and_the_old_one_resumes(tmp_p
 @pytest.mark.slow
 def test_the_leaderboard_runs_what_is_not_stored(capsys, monkeypatch):
     monkeypatch.setattr("risk_bench.studies.leaderboard.PROBLEMS", {"TailDrift": {}})
+    monkeypatch.setattr("risk_bench.studies.leaderboard.FEATURE_PROBLEMS", {})
     main(["leaderboard", "--seeds", "2", "--horizons", "50", "--agents", "epsilon-greedy:0.5"])
     lines = capsys.readouterr().out.splitlines()
     assert sum(line.startswith(("| uniform | 100.0 |", "| epsilon-greedy:0.5 |")) for line in lines) == 4
