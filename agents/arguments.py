@@ -61,7 +61,7 @@ def decisions_of(
     pulled, name, given = np.asarray(arms), *(("rewards", rewards) if losses is None else ("losses", losses))
     if hasattr(arms, "iloc") and pulled.dtype.kind in "iu" and any(map(str.isdecimal, problem.arm_names or ())):
         pulled = _as_names(pulled, problem)
-    if pulled.ndim == 1 and pulled.dtype.kind in "UO" and all(isinstance(each, str) for each in pulled.tolist()):
+    if _are_names(pulled):
         texts, places = np.unique(pulled.astype(str), return_inverse=True)
         pulled = np.array([*map(problem.arm_number, texts.tolist())], np.int64)[places]
     if np.ma.is_masked(arms) or pulled.ndim != 1 or (pulled.size and pulled.dtype.kind not in "iu"):
@@ -91,6 +91,10 @@ def decisions_of(
     if len(keys := [*map(key_of, np.asarray(ids, object).tolist())]) != pulled.size:
         raise ValueError(f"there are {pulled.size:,} arms but {len(keys):,} ids")
     return rows._replace(id=np.array(keys, np.uint64), loss=np.where(is_open, np.nan, signed))
+
+
+def _are_names(given: np.ndarray) -> bool:
+    return given.ndim == 1 and given.dtype.kind in "UO" and all(isinstance(each, str) for each in given.tolist())
 
 
 def _as_names(column: Integers, problem: Problem) -> np.ndarray:
@@ -149,11 +153,9 @@ def by_arm(name: str, values: Any, problem: Problem) -> Any:
 
 def mask_of(allowed: Any, problem: Problem) -> Flags:
     """From True or False for each arm, or from the names of those that are allowed."""
-    flags, n_arms = (
-        np.asarray(by_arm("allowed", [*allowed] if isinstance(allowed, Set) else allowed, problem)),
-        problem.n_arms,
-    )
-    if flags.ndim == 1 and flags.dtype.kind in "UO" and all(isinstance(each, str) for each in flags.tolist()):
+    n_arms = problem.n_arms
+    flags = np.asarray(by_arm("allowed", [*allowed] if isinstance(allowed, Set) else allowed, problem))
+    if _are_names(flags):
         named, flags = [*map(problem.arm_number, flags.tolist())], np.zeros(n_arms, bool)
         flags[named] = True
     # Gymnasium's masks are int8. Any other numbers might be meant as a list of arms.

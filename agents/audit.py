@@ -42,9 +42,7 @@ def decide(agent: Any, observation: object, allowed: object, explore: float) -> 
     arm, features = learner.arm_numbers.item(arm), learner.features.copy() if agent.problem.features else None
     top, still_open = agent._own_learner, agent._decision_ids.open
     still_open[key := new_key()] = context, arm, probability, features, top.first + top.log.size + len(still_open) + 1
-    return Decision(
-        text_of(key), arm, agent.problem.arm_names[arm] if agent.problem.arm_names else str(arm), probability
-    )
+    return Decision(text_of(key), arm, agent.problem.arm_name(arm), probability)
 
 
 def resolve(agent: Any, key: int, decision: Open, loss: float) -> None:

@@ -13,7 +13,7 @@ from risk_envs.checks import Flags, Floats, Integers
 from .log import Decisions, blank
 
 MAX_OPEN = 10_000_000
-_OURS = re.compile("d[0-9a-f]{16}")
+OUR_ID = re.compile("d[0-9a-f]{16}")
 
 
 class Decision(NamedTuple):
@@ -57,7 +57,7 @@ def text_of(key: int) -> str:
 
 def key_of(id: object) -> int:
     """An id as 64 bits. One that is the user's own, a text or a whole number, is hashed."""
-    if isinstance(id, str) and _OURS.fullmatch(id):
+    if isinstance(id, str) and OUR_ID.fullmatch(id):
         return int(id[1:], 16)
     is_whole = isinstance(id, numbers.Integral) or (isinstance(id, float) and id.is_integer() and abs(id) < 2**53)
     if not (is_whole or (isinstance(id, str) and id.strip())):
@@ -81,10 +81,13 @@ class Ids:
     @property
     def closed(self) -> Integers:
         """The keys of the decisions that have had their losses, ascending."""
+        self._merge_recent()
+        return self._sorted  # type: ignore[return-value]
+
+    def _merge_recent(self) -> None:
         if self._recent:
             merged = np.concatenate([self._sorted, np.fromiter(self._recent, np.uint64)])
             self._sorted, self._recent = np.sort(merged, kind="stable"), set()
-        return self._sorted  # type: ignore[return-value]
 
     def are_closed(self, keys: Any) -> Flags:
         """For each key."""
@@ -97,7 +100,7 @@ class Ids:
         for key in keys:
             self.open.pop(key, None)
         if len(self._recent) > 4096 + self._sorted.size // 16:
-            self.closed  # noqa: B018
+            self._merge_recent()
 
     def add_closed(self, keys: Any) -> None:
         """As `close`, for the many keys of a file."""

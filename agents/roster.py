@@ -12,7 +12,7 @@ from risk_envs.contexts import Contexts, offering
 def add_arm(agent: Any, name: str | None) -> int:
     agent._refuse_if_identifying("take on another arm")
     arm, contexts, kept = agent.problem.n_arms, agent.problem.contexts, agent._kept_arms
-    old = agent.problem.arm_names or tuple(map(str, range(arm)))
+    old = tuple(map(agent.problem.arm_name, range(arm)))
     if name in old and kept is not None and not kept[old.index(name)]:
         agent._kept_arms = kept | (np.arange(arm) == old.index(name))
         return old.index(name)

@@ -147,9 +147,13 @@ class Problem:
             raise names.unknown("arm", str(arm), self._arm_numbers)
         return self._arm_numbers[arm]
 
+    def arm_name(self, arm: int) -> str:
+        """The inverse of `arm_number`. Arms that have no names go by their numbers, as text."""
+        return self.arm_names[arm] if self.arm_names else str(arm)
+
     @cached_property
     def _arm_numbers(self) -> dict[str, int]:
-        return {name: arm for arm, name in enumerate(self.arm_names or map(str, range(self.n_arms)))}
+        return {self.arm_name(arm): arm for arm in range(self.n_arms)}
 
     def within_context(self, n_arms: int, horizon: int | None) -> "Problem":
         """The problem of a learner that has some of the arms and steps, and no contexts. Nothing is checked again."""

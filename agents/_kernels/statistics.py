@@ -65,13 +65,10 @@ class Statistics(NamedTuple):
         arms = np.zeros(problem.n_arms, _ARM)
         total = np.array([(0, 0, RUNNING, 0, 0, problem.horizon or 10**5, 0, 0, 0, 0, math.inf, math.nan)], _TOTAL)
         arms["lowest"], arms["highest"] = math.inf, -math.inf
-        others: dict[str, Any] = {
-            "features": features,
-            "watched": _UNWATCHED,
-            "rng": rng,
-            "known_floor": problem.support[0],
-        }
-        return cls(arms, total, log.pending, **logged(log) | others)
+        floor, columns = problem.support[0], logged(log)
+        return cls(
+            arms, total, log.pending, **columns, features=features, watched=_UNWATCHED, rng=rng, known_floor=floor
+        )
 
     @property
     def steps(self) -> int:

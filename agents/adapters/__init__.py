@@ -28,8 +28,8 @@ def adapted(
     window = None if window is None else checks.integer("window", window, 2, checks.MAX_HORIZON)
     horizon = min(filter(None, (problem.horizon, window)), default=None)
     told = replace(problem, horizon=horizon, contexts=problem.contexts if contexts == "apart" else None)
-    (learners := PerContext(partial(as_learner, factory), told, seed, detect := checks.flag("detect", detect))).at(
-        0
-    )  # so that a refusal comes now
+    detect = checks.flag("detect", detect)
+    learners = PerContext(partial(as_learner, factory), told, seed, detect)
+    learners.at(0)  # so that a refusal comes now
     options = {"window": window, "contexts": contexts} | ({"detect": True} if detect else {})
     return SlidingWindow(learners, window) if window else learners, options

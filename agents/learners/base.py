@@ -50,10 +50,8 @@ class Learner:
         self.problem, self.seed, self.objective = problem, seed, problem.risk
         self.arm_numbers: Integers = np.arange(problem.n_arms)
         self.sole, self.is_choosing, self._is_dirty, self.may_await = NO_ARM, False, True, False
-        self.log, self.rng = (
-            Log(problem.n_arms, _first_capacity(problem), problem.width),
-            variates.seeded(stream(seed, KERNEL_KEY)),
-        )
+        self.log = Log(problem.n_arms, _first_capacity(problem), problem.width)
+        self.rng = variates.seeded(stream(seed, KERNEL_KEY))
         self.features, self._has_features = np.zeros(problem.width), bool(problem.features)
         self._rebuild()
 

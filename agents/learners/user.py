@@ -94,9 +94,8 @@ class UserLearner(CompiledLearner):
             return CompiledLearner.learn(self, observation, arm, loss)
         overlap = self.log.columns.overlap[self.log.size : self.log.size + 1].sum()  # which an adapter may have written
         features = np.atleast_2d(observation if self._has_features else self.features)
-        return self.learn_many(
-            Decisions._make([*map(np.atleast_1d, (0, arm, 0, loss)), features, 0, 0, overlap])
-        )  # it can undo notes
+        row = Decisions._make([*map(np.atleast_1d, (0, arm, 0, loss)), features, 0, 0, overlap])
+        return self.learn_many(row)  # which can take the notes back
 
     def learn_many(self, decisions: Decisions) -> None:
         self._earlier_notes = self.notes.copy()

@@ -1,8 +1,8 @@
 """An agent's log and random state, as the arrays of a file.
 
-The `COLUMNS` are those of the log, with 0 for a probability that is unknown. With `open_`
-in front, they are the decisions that await `resolve`. `closed` has the ids that have had their losses, and `removed`
-the arms that are. A window has dropped `first` earlier decisions, when there were `old_arms` arms.
+The `COLUMNS` are those of the log, with 0 for a probability that is unknown. With `open_` in front, they are the
+decisions that await `resolve`. `closed` has the ids that have had their losses, and `removed` the removed arms.
+A window has dropped `first` earlier decisions, when there were `old_arms` arms.
 
 `learners` lists the contexts that have a learner; each has a row of `rng`, and a run of rows of `pending`. `awaiting`
 counts each context's unanswered choices. Under features `unanswered` counts those, and `sole` has the features of the

@@ -83,10 +83,8 @@ def load(
             raise ValueError(
                 f"{'the buffer' if is_buffer else path} cannot be opened as a saved agent: {cause}"
             ) from None
-    agent._file_stamps, agent.seed = (
-        conflicts.noted((), conflicts.with_roster(header, state)),
-        agent.seed if seed is None else seed,
-    )
+    agent._file_stamps = conflicts.noted((), conflicts.with_roster(header, state))
+    agent.seed = agent.seed if seed is None else seed
     return agent
 
 

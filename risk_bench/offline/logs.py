@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from agents.ids import OUR_ID
 from risk_envs import names
 from risk_envs.checks import Floats, Integers
 
@@ -97,9 +98,8 @@ def read(table: object, options: dict[str, Any]) -> Log:
 
 def _are_repeated(ids: pd.Series, samples: pd.DataFrame) -> np.ndarray:
     """Workers' tables overlap. Only a row that is the same in its id and in all else is a repeat."""
-    return samples.assign(id=ids).duplicated().to_numpy() & ids.astype(str).str.fullmatch("d[0-9a-f]{16}").to_numpy(
-        bool
-    )
+    are_ours = ids.astype(str).str.fullmatch(OUR_ID.pattern).to_numpy(bool)
+    return are_ours & samples.assign(id=ids).duplicated().to_numpy()
 
 
 def _has_text(frame: Any, column: Any) -> bool:

@@ -56,8 +56,7 @@ class Leaderboard:
     def summary(self) -> pd.DataFrame:
         """A row for each measure, horizon, problem and agent, the leader first.
 
-        The problem "all" is the average of
-        those without features, and "all with features" that of the others.
+        The problem "all" is the average of those without features, and "all with features" that of the others.
 
         `regret` and `worst_decile` are in percent of uniform play's mean regret. `behind_leader` is the mean difference
         seed by seed, from `behind_low` to `behind_high` at 95%. An agent that lacks a problem has no average.

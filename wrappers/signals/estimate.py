@@ -1,5 +1,5 @@
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from ..running import GROWTH, Running
 from .base import Signal
 
 _RENEWALS_A_PULL = 8  # at most, on average, however many arms there are
+
+
+def all_tie(lowest: Numbers, highest: Numbers) -> Any:
+    """Whether estimates in this range differ by rounding alone."""
+    return highest - lowest <= ties.RELATIVE_TOLERANCE * abs(lowest)
 
 
 class OptimisticEstimate(Signal):
@@ -41,8 +46,7 @@ class OptimisticEstimate(Signal):
     def relative(self, cost: Numbers, moments: Moments) -> Numbers:
         """From 0 at the lowest estimate to 1 at the highest."""
         self._range = lowest, highest = self._range or (np.fmin.reduce(self.values), np.fmax.reduce(self.values))
-        all_tie = highest - lowest <= ties.RELATIVE_TOLERANCE * abs(lowest)
-        return (cost - lowest) / (math.inf if all_tie else highest - lowest)
+        return (cost - lowest) / (math.inf if all_tie(lowest, highest) else highest - lowest)
 
     def as_plain(self) -> Json:
         return super().as_plain() | {"all_due": self._all_due}

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from risk_envs import checks, ties
+from risk_envs import checks
 from risk_envs.checks import Floats, Integers, Numbers
 from risk_envs.features import Features
 from risk_envs.files import Json
@@ -13,6 +13,7 @@ from risk_envs.regression.risk_model import RiskModel
 
 from ..moments import Moments
 from .base import Signal
+from .estimate import all_tie
 from .surrogate import Surrogate
 
 _MOST_PULLS = 2**16  # of an arm, that are kept for certain
@@ -71,8 +72,8 @@ class GivenFeatures(Signal):
         if not self._is_estimate:
             return self._plain.relative(cost, moments)
         lowest, highest = np.fmin.reduce(self._values, axis=1), np.fmax.reduce(self._values, axis=1)
-        all_tie = highest - lowest <= ties.RELATIVE_TOLERANCE * abs(lowest)
-        return ((cost - lowest) / np.where(all_tie, math.inf, highest - lowest)).reshape(np.shape(cost))
+        spans = np.where(all_tie(lowest, highest), math.inf, highest - lowest)
+        return ((cost - lowest) / spans).reshape(np.shape(cost))
 
     def as_plain(self) -> Json:
         arrays = [each.tolist() for each in (*self._arrays(), *self._rows)]
